@@ -1,0 +1,1 @@
+"""Actors: the network, the meaning of its signals, and the files that hold it."""

@@ -1,0 +1,1 @@
+"""Linear conditions: parsing and printing."""

@@ -1,0 +1,1 @@
+"""Logs of voltages and actions, and the files that hold them."""

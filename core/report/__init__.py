@@ -1,0 +1,1 @@
+"""Figures, sentences and documents, shared by the page and the report."""

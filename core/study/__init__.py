@@ -1,0 +1,1 @@
+"""Actors, logs and grid together."""

@@ -1,0 +1,1 @@
+"""Exact decision trees of actors (NN2EQCDT)."""

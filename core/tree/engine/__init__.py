@@ -1,0 +1,1 @@
+"""The numba kernels: cells, and the walks over them."""
