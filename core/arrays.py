@@ -20,7 +20,7 @@ def as_observations(obs: ArrayLike, inputs: int) -> Floats:
         raise InputError(f"Observations must be rows of numbers: {error}") from error
     if rows.ndim != 2 or rows.shape[1] != inputs:
         raise InputError(
-            f"Observations have shape {rows.shape}; give one row of {inputs} values per observation."
+            f"Observations have shape {rows.shape}; give {inputs} values per observation."
         )
     return rows
 
