@@ -1,0 +1,101 @@
+"""Opens an actor from a path, from bytes or from a live torch module."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from core.actor.network import Actor
+from core.actor.options import Options
+from core.actor.settle import settle
+from core.actor.source import Reading, Source
+from core.errors import InputError, MissingOptions
+from core.limits import ACTOR_BYTES, check_size
+
+
+def load_actor(source: Any, **options: Any) -> Actor:
+    """Return the actor in a file, or in a live `nn.Sequential`. No file can run code.
+
+    The keywords are the fields of `Options`. Where the file is silent, state `activation`,
+    `squash`, `action_range` or `normalizer`; `MissingOptions.options` lists those needed.
+    `unit`, `sign`, `mode`, `step_limit` (which clips the action) and `device_limit` give the
+    action's meaning, and `input_names`, `input_kinds` and `output_names` describe the signals.
+    """
+    stated = Options(**options)
+    if isinstance(source, str | PathLike):
+        return _open(Source.from_path(Path(source)), stated)
+    with _refusals_naming(type(source).__name__):
+        return _settle(_reader("torch_module").read_live(source, stated), stated)
+
+
+def read_actor(
+    data: bytes, name: str, *, companions: Mapping[str, bytes] | None = None, **options: Any
+) -> Actor:
+    """`load_actor` for a file's bytes. `companions` are the files that came with it, by name."""
+    check_size(name, len(data), ACTOR_BYTES)
+    return _open(Source(name, bytes(data), uploads=companions or {}), Options(**options))
+
+
+def _open(source: Source, options: Options) -> Actor:
+    with _refusals_naming(source.name):
+        return _settle(_reader(_format_of(source)).read(source, options), options)
+
+
+def _settle(reading: Reading, options: Options) -> Actor:
+    if options.normalizer is None or options.normalizer == "none":
+        return settle(reading, options, None)
+    return settle(reading, options, _reader("normalizer").read_normalizer(options.normalizer))
+
+
+def _reader(name: str) -> Any:
+    """Readers load on demand, since onnx alone takes a noticeable part of the start-up."""
+    return import_module(f"core.actor.readers.{name}")
+
+
+def _format_of(source: Source) -> str:
+    """The reader for a file, chosen by its content; users' extensions say little."""
+    head = source.data[:64]
+    if head.startswith(b"PK"):
+        members = source.archive().namelist()
+        inner = {name.partition("/")[2] for name in members}
+        if "policy.pth" in {*members, *inner}:
+            return "sb3"
+        if "archive_format" in inner or "serialized_exported_program.json" in members:
+            return "torch_export"
+        if "constants.pkl" in inner:
+            return "torchscript"
+        if "data.pkl" in inner:
+            return "torch_save"
+    elif head[8:10] in (b'{"', b"{}"):
+        return "safetensors_file"
+    elif head.startswith(b"\x80"):
+        return "torch_save"
+    elif head.startswith(b"\x08"):
+        return "onnx_graph"
+    elif head.startswith(b"version https://git-lfs"):
+        raise InputError("This is a Git LFS pointer, not the actor. Fetch it with git lfs pull.")
+    raise InputError(
+        f"This is {'not an actor file' if head else 'an empty file'}. Voltleaf reads ONNX, "
+        "Stable-Baselines3 zips, palaestrAI brain dumps, torch.save files, safetensors, "
+        "TorchScript and torch.export; export other networks as ONNX."
+    )
+
+
+@contextmanager
+def _refusals_naming(name: str) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):  # `Layer` refuses whatever is not finite
+            yield
+    except MissingOptions as error:
+        raise MissingOptions(f"{name}: {error}", error.options) from None
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except Exception as error:  # a damaged file can trip zip, protobuf, JSON or NumPy anywhere
+        raise InputError(
+            f"{name}: The file is damaged, or not laid out as its format requires "
+            f"({type(error).__name__}: {str(error)[:200]}). Save or copy it again."
+        ) from error
