@@ -1,0 +1,124 @@
+"""The part of a tree that fits on a screen, laid out from the top down."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from core.report import wording
+from core.report.explanation import Explanation
+from core.report.figures.style import EXCLUDED_COLOUR, OPEN_COLOUR, Scale, scale_of
+from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
+
+NODE_WIDTH, NODE_HEIGHT = 124, 32
+_COLUMN, _LEVEL = NODE_WIDTH + 6, NODE_HEIGHT + 20
+# Per spread: how many tests open side by side, and how many levels down.
+_OPENINGS = ((2, 7), (4, 10), (8, 13), (12, 16))
+
+Kind = Literal["test", "folded", "leaf", "open", "outside"]
+_LEAF_KINDS: dict[int, Kind] = {ACTION: "leaf", OPEN: "open", OUTSIDE: "outside"}
+
+
+@dataclass(frozen=True)
+class WindowNode:
+    """A box of NODE_WIDTH by NODE_HEIGHT pixels, centred on x and y.
+
+    `path` has a letter for each test above it, y or n, so its parent's is `path[:-1]`.
+    `label` is plain text with at most one line break. `colours` are those of its lowest and
+    highest action. `lit` is true on the way to the selection and beneath it.
+    """
+
+    node: int
+    path: str
+    kind: Kind
+    label: str
+    x: float
+    y: float
+    colours: tuple[str, str]
+    lit: bool
+    selected: bool
+
+
+def node_at(tree: Tree, path: str) -> int:
+    """The node that a `WindowNode.path` leads to, or the leaf at which it ends early."""
+    node = 0
+    for letter in path:
+        if tree.kinds[node] == SPLIT:
+            node = tree.children(node)[letter == "y"]
+    return node
+
+
+def tree_window(shown: Explanation, spread: int | None = None) -> list[WindowNode]:
+    """Parents first. The selection's path is always open, then the largest branches."""
+    tree, scale = shown.tree, scale_of(shown)
+    abreast, levels = _OPENINGS[shown.view.spread if spread is None else spread]
+    window: list[WindowNode] = []
+    level = [(0, "", 0.0)]
+    while level:
+        depth = len(level[0][1])
+        splits = [node for node, _, _ in level if tree.kinds[node] == SPLIT]
+        splits.sort(key=lambda node: _urgency(shown, node), reverse=True)
+        opened = {n for n in splits[:abreast] if depth < levels or _leads_to_selection(shown, n)}
+        places = _spaced([x for _, _, x in level], (abreast - 0.5) * _COLUMN)
+        below = []
+        for (node, path, _), x in zip(level, places, strict=True):
+            window.append(_drawn(shown, scale, node, path, x, node in opened))
+            if node in opened:
+                no, yes = tree.children(node)
+                reach = _COLUMN * max(abreast / 2 ** (depth + 1), 0.5)
+                below += [(no, path + "n", x - reach), (yes, path + "y", x + reach)]
+        level = below
+    return window
+
+
+def _leads_to_selection(shown: Explanation, node: int) -> bool:
+    return shown.node is not None and bool(node <= shown.node < shown.tree.ends[node])
+
+
+def _is_lit(shown: Explanation, node: int) -> bool:
+    ends = shown.tree.ends
+    if shown.node is not None:
+        return _leads_to_selection(shown, node) or bool(shown.node <= node < ends[shown.node])
+    first, last = np.searchsorted(shown.marked_nodes, [node, ends[node]])
+    return bool(last > first)
+
+
+def _urgency(shown: Explanation, node: int) -> tuple[bool, float]:
+    return _is_lit(shown, node), float(shown.survey.shares[node])
+
+
+def _spaced(wishes: list[float], edge: float) -> list[float]:
+    """Places in the same order, a column apart and within ±edge, each near its wish."""
+    offsets = np.arange(len(wishes)) * _COLUMN
+    starts = np.array(wishes) - offsets
+    balanced = (np.maximum.accumulate(starts) + np.minimum.accumulate(starts[::-1])[::-1]) / 2
+    return list(map(float, np.clip(balanced, -edge, edge - offsets[-1]) + offsets))
+
+
+def _drawn(
+    shown: Explanation, scale: Scale, node: int, path: str, x: float, opened: bool
+) -> WindowNode:
+    tree, output = shown.tree, shown.view.output
+    kind = _LEAF_KINDS.get(int(tree.kinds[node]), "test" if opened else "folded")
+    ends = shown.survey.low[node, output], shown.survey.high[node, output]
+    colours = (EXCLUDED_COLOUR, EXCLUDED_COLOUR)
+    if kind == "open":
+        colours = (OPEN_COLOUR, OPEN_COLOUR)
+    elif kind != "test" and np.isfinite(ends).all():
+        colours = (scale.colour(ends[0]), scale.colour(ends[1]))
+    if kind == "test":
+        label = wording.test_text(tree, node)
+    else:
+        label = wording.action_text(tree, node, output)
+    if kind == "folded":
+        label = f"▸ {_contents(tree, node)}\n{label}"
+    y = len(path) * _LEVEL
+    lit, selected = _is_lit(shown, node), node == shown.node
+    return WindowNode(node, path, kind, label, x, y, colours, lit, selected)
+
+
+def _contents(tree: Tree, node: int) -> str:
+    rules = len(tree.leaves_under(node))
+    unbuilt = 0 if tree.complete else int((tree.kinds[node : tree.ends[node]] == OPEN).sum())
+    counted = f"{rules:,} rule{'' if rules == 1 else 's'}"
+    return f"{counted}, {unbuilt:,} open" if unbuilt else counted

@@ -1,0 +1,173 @@
+"""Lines and planes through the input space: some axes vary, and the other coordinates are held."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from core.actor.signature import Input, Range
+from core.arrays import Floats
+from core.report import wording
+from core.report.ranges import takes_voltages
+from core.tree.model import Tree
+from core.tree.regions import Plane
+
+MEAN, DIFFERENCE = "mean", "difference"
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """The coordinate `weights` · inputs. `label` is short; `title` has the unit too."""
+
+    name: str
+    label: str
+    title: str
+    unit: str
+    weights: Floats
+
+    def extent(self, box: Floats) -> Range:
+        ends = box * self.weights[:, None]
+        return float(ends.min(axis=1).sum()), float(ends.max(axis=1).sum())
+
+
+@lru_cache(maxsize=32)
+def _axes(inputs: tuple[Input, ...], free: tuple[bool, ...]) -> dict[str, Axis]:
+    unit = np.eye(len(inputs))
+    axes = {
+        each.name: Axis(each.name, each.label or each.name, wording.input_title(each), each.unit, w)
+        for each, w in zip(inputs, unit, strict=True)
+    }
+    voltages = [i for i, each in enumerate(inputs) if takes_voltages(each) and free[i]]
+    if len(voltages) < 2 or axes.keys() & {MEAN, DIFFERENCE}:
+        return axes
+    known = all(inputs[i].kind == "voltage" for i in voltages)
+    first, second, *others = voltages
+    mean = unit[voltages].mean(axis=0)
+
+    def add(name: str, label: str, weights: Floats) -> None:
+        suffix = " (p.u.)" if known else ""
+        axes[name] = Axis(name, label, label + suffix, "p.u." if known else "", weights)
+
+    every = len(voltages) == sum(map(takes_voltages, inputs))
+    names = ", ".join(inputs[i].name for i in voltages)
+    add(MEAN, "Mean voltage" if known and every else f"Mean of {names}", mean)
+    add(DIFFERENCE, f"{inputs[first].name} − {inputs[second].name}", unit[first] - unit[second])
+    for other in others:
+        add(f"{inputs[other].name}-mean", f"{inputs[other].name} − mean", unit[other] - mean)
+    return axes
+
+
+def axes_of(tree: Tree) -> dict[str, Axis]:
+    """Every coordinate that can be an axis or be held, by name."""
+    box = tree.domain.box
+    return _axes(tree.signature.inputs, tuple((box[:, 1] > box[:, 0]).tolist()))
+
+
+def axis_choices(tree: Tree) -> list[Axis]:
+    """The axes along which the box has some width."""
+    names = {MEAN, DIFFERENCE, *(each.name for each in tree.signature.inputs)}
+    extents = {a: a.extent(tree.domain.box) for a in axes_of(tree).values() if a.name in names}
+    return [axis for axis, (low, high) in extents.items() if high > low]
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """`axes` vary over `ranges`, while each of the `held` coordinates keeps its value."""
+
+    axes: tuple[Axis, ...]
+    ranges: Floats
+    held: tuple[tuple[Axis, float], ...]
+
+    @cached_property
+    def plane(self) -> Plane:
+        basis = [axis.weights for axis in self.axes] + [axis.weights for axis, _ in self.held]
+        directions, count = np.linalg.inv(basis).T, len(self.axes)
+        origin = np.array([value for _, value in self.held]) @ directions[count:]
+        return Plane(origin, np.ascontiguousarray(directions[:count]), self.ranges)
+
+    def points(self, coords: Floats) -> Floats:
+        return np.asarray(self.plane.origin + coords @ self.plane.directions)
+
+    def coords(self, points: Floats) -> Floats:
+        """Where points fall on the axes, whatever their held coordinates are."""
+        return points @ np.array([axis.weights for axis in self.axes]).T
+
+    @property
+    def held_text(self) -> str:
+        return ", ".join(f"{a.label} = {wording.number(v, a.unit)}" for a, v in self.held)
+
+    def outline(self, tree: Tree, node: int) -> Floats:
+        """The corners of a node's cell in this slice, in order; none where it misses the slice."""
+        box, unit = tree.domain.box, np.eye(len(tree.domain.box))
+        sides = np.block([[unit, -box[:, 1:]], [-unit, box[:, :1]]])
+        # Held values come back from an inverse, so a point on the box's side may miss it by a bit.
+        sides[:, -1] -= 1e-12 * (1 + np.abs(sides[:, -1]))
+        walls = np.vstack([sides, tree.domain.walls, tree.walls(node)])
+        slopes = walls[:, :-1] @ self.plane.directions.T
+        offsets = walls[:, :-1] @ self.plane.origin + walls[:, -1]
+        corners = self.ranges.T
+        if len(self.axes) == 2:
+            corners = corners[[[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]
+        for slope, offset in zip(slopes, offsets, strict=True):
+            corners = _cut(corners, corners @ slope + offset)
+        return corners
+
+
+def _cut(corners: Floats, heights: Floats) -> Floats:
+    """The part of a convex polygon, or of a segment, where the height is at most 0."""
+    if (heights <= 0).all():
+        return corners
+    kept = []
+    for here in range(len(corners)):
+        after = (here + 1) % len(corners)
+        if heights[here] <= 0:
+            kept.append(corners[here])
+        if heights[here] * heights[after] < 0:
+            share = heights[here] / (heights[here] - heights[after])
+            kept.append(corners[here] + share * (corners[after] - corners[here]))
+    return np.array(kept).reshape(-1, corners.shape[1])
+
+
+def _independent(candidates: Sequence[Axis], most: int) -> list[Axis]:
+    """The first axes of which none is determined by those before it."""
+    chosen: list[Axis] = []
+    basis = np.empty((0, len(candidates[0].weights) if candidates else 0))
+    for axis in candidates:
+        rest = axis.weights - (basis @ axis.weights) @ basis
+        if len(chosen) < most and (length := np.linalg.norm(rest)) > 1e-6:
+            chosen.append(axis)
+            basis = np.vstack([basis, rest / length])
+    return chosen
+
+
+def slice_through(
+    tree: Tree,
+    point: Floats,
+    names: Sequence[str],
+    count: int,
+    held: Mapping[str, float],
+    zoom: Mapping[str, Range],
+) -> Slice:
+    """A slice with up to `count` axes, those in `names` first, through `point` unless `held`."""
+    every, box = axes_of(tree), tree.domain.box
+    choices = {axis.name: axis for axis in axis_choices(tree)}
+    wanted = [choices[name] for name in names if name in choices]
+    combined = any(axis.name in (MEAN, DIFFERENCE) for axis in wanted)
+    inputs = {each.name for each in tree.signature.inputs}
+    # Beside a mean, hold differences: then all voltages move together along it.
+    order = sorted(every.values(), key=lambda axis: (axis.name in inputs) == combined)
+    axes = _independent([*wanted, *(axis for axis in order if axis.name in choices)], count)
+    fixed = _independent([*axes, *order], len(box))[len(axes) :]
+    values = [np.clip(held.get(a.name, a.weights @ point), *a.extent(box)) for a in fixed]
+    ranges = [_narrowed(axis.extent(box), zoom.get(axis.name)) for axis in axes]
+    return Slice(
+        tuple(axes),
+        np.array(ranges).reshape(-1, 2),
+        tuple(zip(fixed, map(float, values), strict=True)),
+    )
+
+
+def _narrowed(extent: Range, zoom: Range | None) -> Range:
+    low, high = extent if zoom is None else (max(extent[0], zoom[0]), min(extent[1], zoom[1]))
+    return (low, high) if low < high else extent
