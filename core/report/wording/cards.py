@@ -1,0 +1,172 @@
+"""What is said about one node of a tree, and the small print about the whole."""
+
+from dataclasses import dataclass
+from math import floor, log10
+
+import numpy as np
+
+from core.report.wording.conditions import rule_conditions
+from core.report.wording.names import action_symbol, amount, input_unit, near_one
+from core.report.wording.numbers import counted, listed, number, percent, span
+from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
+from core.tree.survey import survey
+
+ORDINARY_TOLERANCE = 1e-9
+MOST_SLOPES = 6
+
+
+@dataclass(frozen=True)
+class Card:
+    """If all `conditions` hold, then `formula`. `facts` are pairs of a label and a text."""
+
+    title: str
+    conditions: list[str]
+    formula: str
+    facts: list[tuple[str, str]]
+
+
+def small_print(tree: Tree, seconds: float) -> str:
+    open_branches = counted(tree.open_count, "open branch", "open branches")
+    state = "Exact" if tree.complete else f"Partial, {open_branches}"
+    if tree.tolerance > ORDINARY_TOLERANCE:
+        error = number(1.1 * tree.tolerance, tree.signature.meaning.unit, 2)
+        state += f" (rounding error up to {error})"
+    nodes = counted(tree.node_count, "node")
+    if tree.complete and tree.origin.uncompressed_nodes > tree.node_count:
+        nodes += f" instead of {_huge(tree.origin.uncompressed_nodes)} uncompressed"
+    time = number(seconds, "s", 2) if seconds >= 1 else number(1000 * seconds, "ms", 2)
+    rules = counted(tree.leaf_count, "rule")
+    return f"{state} · {rules} · depth {tree.depth} · {nodes} · built in {time}"
+
+
+def _huge(count: int) -> str:
+    if count < 10**9:
+        return f"{count:,}"
+    power = floor(log10(count))
+    raised = str(power).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{count / 10**power:.1f} × 10{raised}"
+
+
+def node_title(tree: Tree, node: int) -> str:
+    """A rule goes by its leaf id, as `tree.leaf_of` gives it."""
+    kind = tree.kinds[node]
+    if kind == ACTION:
+        return f"Rule {tree.slots[node]}"
+    if kind == SPLIT:
+        rules = counted(len(tree.leaves_under(node)), "rule")
+        state = ", partly open" if _has_open(tree, node) else ""
+        return f"{'Branch' if node else 'Whole tree'} with {rules}{state}"
+    return "Open branch" if kind == OPEN else "Outside the domain"
+
+
+def _has_open(tree: Tree, node: int) -> bool:
+    return not tree.complete and bool((tree.kinds[node : tree.ends[node]] == OPEN).any())
+
+
+def action_text(tree: Tree, node: int, output: int = 0) -> str:
+    """The action at a leaf, or the range of actions under a split."""
+    kind, categories = tree.kinds[node], tree.signature.categories
+    if kind == OPEN:
+        return "open, not built yet"
+    if kind == OUTSIDE:
+        return "outside the domain"
+    if categories:
+        leaves = tree.leaves_under(node)
+        chosen = np.unique(tree.maps[leaves.start : leaves.stop, 0, -1]).astype(int)
+        names = [categories[index] for index in chosen] + ["open"] * _has_open(tree, node)
+        return listed(names, "or", most=3) or "outside the domain"
+    measured = survey(tree)
+    ends = float(measured.low[node, output]), float(measured.high[node, output])
+    if np.isnan(ends[0]):
+        return "only on a border" if tree.leaves_under(node) else "outside the domain"
+    low, high = (0.0 if abs(end) <= tree.tolerance else end for end in ends)
+    return amount(tree.signature.meaning, low, high)
+
+
+def card(tree: Tree, node: int, output: int = 0, hours: float | None = None) -> Card:
+    """`hours` is the time that the log spent in the node, where there is a log."""
+    kind, measured = tree.kinds[node], survey(tree)
+    title, conditions = node_title(tree, node), rule_conditions(tree, node)
+    if kind == OUTSIDE:
+        return Card(title, conditions, "no action: a condition excludes this part", [])
+    action = action_text(tree, node, output)
+    facts = []
+    if not tree.signature.categories:
+        label = "Action" if tree.signature.meaning.stated else "Output"
+        if _has_open(tree, node) or measured.regions is None:
+            ends = measured.low[node, output], measured.high[node, output]
+            facts.append((f"{label}, outer bounds", span(*ends, tree.signature.meaning.unit)))
+        else:
+            facts.append((label, action + _limit_note(tree, node, output)))
+    if kind == ACTION and not tree.signature.categories:
+        action = leaf_formula(tree, node, output)
+        facts += _slopes(tree, node, output)
+    if hours is not None:
+        facts.append(("In the log", number(hours, "h") if hours else "never"))
+    facts.append(("Share of the domain", percent(measured.shares[node], measured.exact)))
+    return Card(title, conditions, action, facts)
+
+
+def _limit_note(tree: Tree, node: int, output: int) -> str:
+    measured = survey(tree)
+    ends = np.array([[measured.low[node, output]], [measured.high[node, output]]])
+    at_limit = (np.abs(ends - tree.limits[output]) <= tree.tolerance).all(axis=0).any()
+    return ", saturated" if at_limit else ""
+
+
+def leaf_formula(tree: Tree, node: int, output: int = 0) -> str:
+    """The leaf's action, with voltages written around 1.0 p.u."""
+    from core.formula import printing
+
+    row, box = tree.maps[tree.slots[node], output], tree.domain.box
+    free, centred = box[:, 1] > box[:, 0], near_one(tree)
+    constant = float(row[:-1] @ np.where(free, centred, box[:, 0]) + row[-1])
+    terms = [
+        printing.Term(float(row[i]), tree.signature.inputs[i].name, int(centred[i]))
+        for i in np.flatnonzero(free)
+    ]
+    is_noise = abs(constant) < 1e-13 * np.abs(row).max()
+    expression = printing.affine(0.0 if is_noise else constant, terms)
+    if tree.squash.kind == "tanh":
+        scale, offset = tree.squash.scale[output], tree.squash.offset[output]
+        expression = printing.squashed(expression, scale, offset)
+    formula = f"{action_symbol(tree.signature, output)} = {printing.as_text(expression)}"
+    return (
+        f"{formula} {unit}"
+        if (unit := tree.signature.meaning.unit) and expression.is_Number
+        else formula
+    )
+
+
+def _slopes(tree: Tree, node: int, output: int) -> list[tuple[str, str]]:
+    box, inputs = tree.domain.box, tree.signature.inputs
+    slopes = tree.maps[tree.slots[node], output, :-1] * (box[:, 1] > box[:, 0])
+    if not slopes.any():
+        return [("Slope", "0, constant")]
+    gains = _tanh_gains(tree, node, output) if tree.squash.kind == "tanh" else np.ones(2)
+
+    def text(slope: float, per: str) -> str:
+        unit = tree.signature.meaning.unit
+        ratio = (f"{unit}/{per}" if unit else f"per {per}") if per else unit and f"{unit} per unit"
+        return span(*sorted(slope * gains), ratio)
+
+    strongest = np.argsort(-np.abs(slopes) * (box[:, 1] - box[:, 0]))[:MOST_SLOPES]
+    facts = [
+        (f"Slope, {inputs[i].label or inputs[i].name}", text(slopes[i], input_unit(inputs[i])))
+        for i in sorted(strongest)
+        if box[i, 1] > box[i, 0]
+    ]
+    voltages = (
+        near_one(tree) & [each.kind == "voltage" for each in inputs] & (box[:, 1] > box[:, 0])
+    )
+    if voltages.sum() > 1:
+        facts.insert(0, ("Slope, voltages together", text(slopes[voltages].sum(), "p.u.")))
+    return facts
+
+
+def _tanh_gains(tree: Tree, node: int, output: int) -> np.ndarray:
+    """The least and the most that the squash multiplies a slope by, within a leaf."""
+    measured, scale = survey(tree), tree.squash.scale[output]
+    ends = np.array([measured.low[node, output], measured.high[node, output]])
+    ends = (ends - tree.squash.offset[output]) / scale
+    return scale * (1 - np.array([np.abs(ends).max(), np.clip(0, *ends)]).clip(-1, 1) ** 2)
