@@ -1,0 +1,1 @@
+"""Scenarios, grids, power flow and simulation."""

@@ -1,0 +1,39 @@
+"""Load and generation over time, as a share of the peak."""
+
+import warnings
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from core.arrays import Floats
+from core.grid.scenario import Profile
+
+LATITUDE = np.radians(52.0)
+
+
+def profile_shape(profile: Profile, times: pd.DatetimeIndex) -> Floats:
+    """The profile at `times`, which are whole calendar years. Its peak is 1."""
+    if profile.standard == "solar":
+        values = _clear_sky(times)
+    else:
+        years = [_bdew_year(year)[profile.standard] for year in times.year.unique()]
+        values = np.concatenate(years)
+    return values / np.abs(values).max()
+
+
+@cache
+def _bdew_year(year: int) -> pd.DataFrame:
+    from demandlib.bdew import ElecSlp
+
+    with warnings.catch_warnings():  # demandlib turns every later warning into an error
+        return ElecSlp(year).get_profiles()
+
+
+def _clear_sky(times: pd.DatetimeIndex) -> Floats:
+    """The sine of the sun's height, with noon at 12:00."""
+    declination = np.radians(23.45) * np.sin(2 * np.pi * (times.dayofyear.to_numpy() - 81) / 365)
+    hour_angle = np.pi * ((times.hour + times.minute / 60).to_numpy() / 12 - 1)
+    height = np.sin(LATITUDE) * np.sin(declination)
+    height += np.cos(LATITUDE) * np.cos(declination) * np.cos(hour_angle)
+    return np.maximum(height, 0.0)

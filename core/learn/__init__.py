@@ -1,0 +1,1 @@
+"""Training attackers and defenders against each other."""

@@ -1,0 +1,127 @@
+"""Train a scenario's learners, test them, and write the result as a study."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from core.actor.network import Actor
+from core.errors import InputError
+from core.grid.controllers import droop, integral
+from core.grid.measures import at_buses, mean_deviation
+from core.grid.model import Grid
+from core.grid.players import choose_policy
+from core.grid.scenario import ROLES, Period, Role, Scenario, load_scenario, save_scenario
+from core.grid.signals import voltage_name
+from core.grid.simulate import OSCILLATING_ATTACK, Progress, run
+from core.learn.history import CHECKPOINTS, CURVES, Checkpoint, save_history
+from core.learn.story import opening_views, tell_story
+from core.study.folder import MANIFEST, save_study
+from core.study.model import Study
+
+SCENARIO = "scenario.toml"
+WRITTEN = ("attacker.onnx", "defender.onnx", "log.csv", "grid.json", SCENARIO, CURVES, CHECKPOINTS)
+COMPARISON_DAYS = 7
+
+
+def train(
+    scenario: Scenario | str | Path,
+    seed: int | None,
+    out: Path,
+    progress: Progress | None = None,
+    on_checkpoint: Callable[[Checkpoint], None] | None = None,
+) -> dict[str, Any]:
+    """Write the study into `out`, and return a summary that JSON can hold.
+
+    `seed` None is the scenario's own. `progress` gets the updates done and their total. Files are
+    written last, so an exception raised in either callback cancels the run and leaves none.
+    """
+    plan, out = load_scenario(scenario), Path(out)
+    plan = plan if seed is None else plan.changed(seed=seed)
+    learners = [role for role in ROLES if plan.side(role).controller == "learner"]
+    if not learners:
+        raise InputError('Nothing to train. Set controller = "learner" for a side, or simulate.')
+    _claim_folder(out, plan)
+    grid = Grid(plan)
+    fixed = {role: choose_policy(grid, role) for role in ROLES if role not in learners}
+    baselines = {"droop": droop(grid, "defender"), "integral": integral(grid, "defender")}
+
+    from core.learn.curriculum import learn  # loads torch
+
+    history = []
+    for checkpoint in learn(grid, fixed, progress):
+        history.append(checkpoint)
+        if on_checkpoint:
+            on_checkpoint(checkpoint)
+    actors = {role: cast(Actor, each) for role, each in fixed.items() if each is not None}
+    actors = dict(sorted({**actors, **history[-1].actors}.items()))
+    study = _tested(grid, actors)
+    assert study.log is not None
+    summary = {
+        "title": plan.title,
+        "seed": plan.seed,
+        "folder": str(out),
+        "algorithm": plan.training.algorithm,
+        "updates": plan.training.updates,
+        "power_flow": grid.flow.name,
+        "story": study.story,
+        "attacker_oscillates": bool((study.log.steps["period"] == OSCILLATING_ATTACK).any()),
+        "mean_deviation": _compare(grid, actors, baselines),
+        "notes": list(study.log.notes),
+    }
+    try:
+        save_study(study, out)
+        save_scenario(plan, out / SCENARIO)
+        save_history(history, out)
+    except OSError as error:
+        raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
+    return summary
+
+
+def _claim_folder(out: Path, plan: Scenario) -> None:
+    """Refuse before training, not after. Only an earlier run's files may be replaced."""
+    sources = [plan.grid, plan.attacker, plan.defender, *plan.profiles]
+    read = {source.file for source in sources}  # type: ignore[attr-defined]
+    is_earlier_run = (out / MANIFEST).is_file() and (out / CURVES).is_file()
+    for path in (out / name for name in (*WRITTEN, MANIFEST)):
+        if path.exists() and (path.resolve() in read or not is_earlier_run):
+            raise InputError(f"Training would overwrite {path}. Choose another folder.")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
+
+
+def _tested(grid: Grid, actors: Mapping[Role, Actor]) -> Study:
+    plan = grid.scenario
+    log = run(grid, actors, plan.test.periods)
+    labels = plan.grid.labels
+    return Study(
+        plan.title,
+        {str(role): actor for role, actor in actors.items()},
+        log,
+        bus_labels={voltage_name(bus): labels[bus] for bus in grid.buses if bus in labels},
+        grid_json=grid.to_json(),
+        story=tell_story(grid, actors, log),
+        openings=opening_views(grid, actors, log),
+    )
+
+
+def _compare(
+    grid: Grid, actors: Mapping[Role, Actor], baselines: Mapping[str, Actor]
+) -> dict[str, dict[str, float | None]]:
+    """Mean |V − 1| at the defender's sensors, for each kind of attack and each defender."""
+    defenders = {"undefended": None, **baselines}
+    if "defender" in actors:
+        defenders["defender"] = actors["defender"]
+    attacks = {"random_attack": Period(attack="random", days=COMPARISON_DAYS)}
+    if "attacker" in actors:
+        attacks["attacker"] = Period(attack="agent", days=COMPARISON_DAYS)
+
+    def deviation(period: Period, defender: Actor | None) -> float | None:
+        log = run(grid, {"attacker": actors.get("attacker"), "defender": defender}, [period])
+        return mean_deviation(at_buses(log.voltages, grid.scenario.defender.sensors))
+
+    return {
+        attack: {name: deviation(period, defender) for name, defender in defenders.items()}
+        for attack, period in attacks.items()
+    }
