@@ -11,7 +11,7 @@ from core.actor.signature import Signature
 from core.arrays import Bools, Floats, Ints
 from core.report.ranges import Box, takes_voltages
 from core.report.record import Record, record_of
-from core.report.slices import MEAN, Slice, axes_of, slice_through
+from core.report.slices import MEAN, Slice, slice_through
 from core.report.view import View, checked, shown_actor
 from core.study.model import Study
 from core.tree.build import build_tree
@@ -124,11 +124,17 @@ class Explanation:
         nodes = self.step_nodes[self.chosen_places]
         return np.flatnonzero(np.bincount(nodes[nodes >= 0]))
 
+    def lit(self, nodes: Ints) -> Bools:
+        """Which of these leaves are in the selected subtree, or marked by the time range."""
+        if self.node is None:
+            return np.isin(nodes, self.marked_nodes)
+        return (nodes >= self.node) & (nodes < self.tree.ends[self.node])
+
     @cached_property
     def lit_steps(self) -> Bools:
         """The steps in the selected leaf, subtree or time range."""
         if self.node is not None:
-            return (self.step_nodes >= self.node) & (self.step_nodes < self.tree.ends[self.node])
+            return self.lit(self.step_nodes)
         lit = np.zeros(len(self.step_nodes), dtype=bool)
         lit[self.chosen_places or slice(0)] = True
         return lit
@@ -163,10 +169,8 @@ class Explanation:
         return values
 
     @cached_property
-    def anchor(self) -> Floats:
-        """The point that slices pass through: the selected one, or else a typical one."""
-        if self.point is not None and self.node is not None:
-            return self.point
+    def typical(self) -> Floats:
+        """The middle of the logged observations in the domain, or else of the domain."""
         inside = np.flatnonzero(self.step_nodes >= 0)
         if self.record is not None and self.record.observations is not None and len(inside):
             typical = np.median(self.record.observations[inside[:: len(inside) // 500 + 1]], axis=0)
@@ -180,7 +184,8 @@ class Explanation:
     def slice(self) -> Slice:
         """What the region map and the surface show."""
         view = self.view
-        return slice_through(self.tree, self.anchor, view.axes, 2, dict(view.held), dict(view.zoom))
+        through = self.typical if self.point is None or self.node is None else self.point
+        return slice_through(self.tree, through, view.axes, 2, dict(view.held), dict(view.zoom))
 
     @cached_property
     def regions(self) -> Regions:
@@ -191,11 +196,14 @@ class Explanation:
     def response_slice(self) -> Slice:
         """The line along which all voltages move together; without voltages, the first axis."""
         inputs = self.tree.signature.inputs
-        names = [MEAN] if MEAN in axes_of(self.tree) else []
-        names += [each.name for each in inputs if takes_voltages(each)] + list(self.view.axes)
+        names = [MEAN, *(each.name for each in inputs if takes_voltages(each)), *self.view.axes]
         held = {axis.name: value for axis, value in self.slice.held}
-        free = [name for name in names if name in axes_of(self.tree)]
-        return slice_through(self.tree, self.anchor, free, 1, held, {})
+        usual = slice_through(self.tree, self.typical, names, 1, held, {})
+        if self.point is None or self.node is None:
+            return usual
+        if self.view.step is None and len(usual.outline(self.tree, self.node)):
+            return usual
+        return slice_through(self.tree, self.point, names, 1, held, {})
 
 
 def explain(study: Study, view: View, max_leaves: int | None = None) -> Explanation:

@@ -72,6 +72,15 @@ class Record:
         """The places after which rows are missing."""
         return np.flatnonzero(np.diff(self.times) > self.interval * _GAP_STEPS)
 
+    @cached_property
+    def periods(self) -> tuple[Ints, list[str]]:
+        """The place at which each labelled period starts, and its label."""
+        if "period" not in self.log.steps:
+            return np.empty(0, dtype=np.int64), []
+        labels = self.log.steps["period"].iloc[self.rows].astype("string").fillna("").to_numpy()
+        starts = np.flatnonzero(np.append(True, labels[1:] != labels[:-1]))
+        return starts, labels[starts].tolist()
+
     def hours(self, steps: int) -> float | None:
         return float(steps * (self.interval / _HOUR)) if self.dated else None
 
@@ -80,6 +89,15 @@ class Record:
         if rows is None:
             return slice(0, len(self.rows))
         return slice(*map(int, np.searchsorted(self.rows, [rows[0], rows[1] + 1])))
+
+    def shown_places(self, window: Rows | None) -> slice:
+        """As `places`, but the whole run for a window that misses it."""
+        places = self.places(window)
+        return places if places.stop > places.start else self.places(None)
+
+    def extent(self, rows: Rows | None) -> Floats | None:
+        """The least and the most of each input in these rows, shape (inputs, 2)."""
+        return _extent(self, rows)
 
     def rows_between(self, start: object, end: object) -> Rows | None:
         """The first and last row between two values of the time axis."""
@@ -95,6 +113,16 @@ class Record:
             return f"step {self.rows[place]}"
         seconds = ":%S" if self.interval < np.timedelta64(60, "s") else ""
         return str(pd.Timestamp(self.times[place]).strftime(f"%a %d %b %Y %H:%M{seconds}"))
+
+
+@lru_cache(maxsize=8)
+def _extent(record: Record, rows: Rows | None) -> Floats | None:
+    places = record.places(rows)
+    seen = record.seen[(record.seen >= places.start) & (record.seen < places.stop)]
+    if record.observations is None or not len(seen):
+        return None
+    values = record.observations[seen]
+    return np.column_stack([values.min(axis=0), values.max(axis=0)])
 
 
 @lru_cache(maxsize=8)

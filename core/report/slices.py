@@ -14,6 +14,8 @@ from core.tree.model import Tree
 from core.tree.regions import Plane
 
 MEAN, DIFFERENCE = "mean", "difference"
+# A slice's points come out of a matrix inverse, so one on the box's side may miss it by this share.
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,7 @@ class Slice:
     axes: tuple[Axis, ...]
     ranges: Floats
     held: tuple[tuple[Axis, float], ...]
+    box: Floats
 
     @cached_property
     def plane(self) -> Plane:
@@ -87,11 +90,23 @@ class Slice:
         return Plane(origin, np.ascontiguousarray(directions[:count]), self.ranges)
 
     def points(self, coords: Floats) -> Floats:
-        return np.asarray(self.plane.origin + coords @ self.plane.directions)
+        points = self.plane.origin + coords @ self.plane.directions
+        nearest = np.clip(points, *self.box.T)
+        return np.where(np.abs(points - nearest) <= _ROUNDING * np.abs(nearest), nearest, points)
+
+    def grid(self, size: int, centred: bool = False) -> Floats:
+        """Coordinates of shape (size², 2), the first axis fastest; of cells' centres or corners."""
+        shares = (np.arange(size) + 0.5) / size if centred else np.linspace(0, 1, size)
+        across, up = (low + (high - low) * shares for low, high in self.ranges)
+        return np.column_stack([np.tile(across, size), np.repeat(up, size)])
 
     def coords(self, points: Floats) -> Floats:
         """Where points fall on the axes, whatever their held coordinates are."""
         return points @ np.array([axis.weights for axis in self.axes]).T
+
+    @property
+    def held_values(self) -> tuple[tuple[str, float], ...]:
+        return tuple((axis.name, value) for axis, value in self.held)
 
     @property
     def held_text(self) -> str:
@@ -99,10 +114,9 @@ class Slice:
 
     def outline(self, tree: Tree, node: int) -> Floats:
         """The corners of a node's cell in this slice, in order; none where it misses the slice."""
-        box, unit = tree.domain.box, np.eye(len(tree.domain.box))
+        box, unit = self.box, np.eye(len(self.box))
         sides = np.block([[unit, -box[:, 1:]], [-unit, box[:, :1]]])
-        # Held values come back from an inverse, so a point on the box's side may miss it by a bit.
-        sides[:, -1] -= 1e-12 * (1 + np.abs(sides[:, -1]))
+        sides[:, -1] -= _ROUNDING * (1 + np.abs(sides[:, -1]))
         walls = np.vstack([sides, tree.domain.walls, tree.walls(node)])
         slopes = walls[:, :-1] @ self.plane.directions.T
         offsets = walls[:, :-1] @ self.plane.origin + walls[:, -1]
@@ -165,6 +179,7 @@ def slice_through(
         tuple(axes),
         np.array(ranges).reshape(-1, 2),
         tuple(zip(fixed, map(float, values), strict=True)),
+        box,
     )
 
 

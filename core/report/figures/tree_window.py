@@ -48,6 +48,10 @@ def node_at(tree: Tree, path: str) -> int:
     return node
 
 
+def path_of(tree: Tree, node: int) -> str:
+    return "".join("ny"[taken] for _, taken in tree.path(node))
+
+
 def tree_window(shown: Explanation, spread: int | None = None) -> list[WindowNode]:
     """Parents first. The selection's path is always open, then the largest branches."""
     tree, scale = shown.tree, scale_of(shown)
@@ -118,7 +122,6 @@ def _drawn(
 
 
 def _contents(tree: Tree, node: int) -> str:
-    rules = len(tree.leaves_under(node))
     unbuilt = 0 if tree.complete else int((tree.kinds[node : tree.ends[node]] == OPEN).sum())
-    counted = f"{rules:,} rule{'' if rules == 1 else 's'}"
+    counted = wording.counted(len(tree.leaves_under(node)), "rule")
     return f"{counted}, {unbuilt:,} open" if unbuilt else counted

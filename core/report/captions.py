@@ -1,0 +1,83 @@
+"""What is said beside the figures: how they were cut, and what the log has to do with them."""
+
+from core.report import wording
+from core.report.explanation import Explanation
+from core.report.figures.region_map import MOST_EDGED_CELLS
+from core.report.slices import Slice
+
+
+def coverage(shown: Explanation) -> str:
+    """How much of the log the tree answers for; "" without a log."""
+    record = shown.record
+    if record is None:
+        return ""
+    if record.linked is None:
+        return f"The log is not linked to this actor. {record.problem}"
+    kind = "training step" if record.runs[record.run].training else "logged step"
+    steps = wording.counted(len(record.seen), kind)
+    if not len(record.seen):
+        return "This run of the log has no step with all of the agent's inputs."
+    if shown.steps_outside:
+        verb = "is" if shown.steps_outside == 1 else "are"
+        text = f"{shown.steps_outside:,} of {steps} {verb} outside the domain."
+    else:
+        text = f"The domain holds all {steps}."
+    return text if record.linked.confirmed else f"{text} {record.linked.sentence}"
+
+
+def _dots(shown: Explanation, cut: Slice) -> str:
+    if shown.record is None or not len(shown.record.seen):
+        return ""
+    return "Dots: logged steps, at their own values." if cut.held else "Dots: logged steps."
+
+
+def map_caption(shown: Explanation) -> str:
+    cut = shown.slice
+    if not cut.axes:
+        return "Every input is fixed, so there is nothing to map. Widen a pair of bounds."
+    notes = [f"Held at {cut.held_text}." if cut.held else "", _dots(shown, cut)]
+    if not len(shown.regions.nodes):
+        notes[1] = "This slice has no area within the domain. Change the axes or held values."
+    elif len(shown.regions.nodes) > MOST_EDGED_CELLS:
+        notes.append(f"{len(shown.regions.nodes):,} regions; drag to zoom in on their edges.")
+    if not shown.tree.complete:
+        notes.append("Amber: open, not built yet.")
+    return " ".join(filter(None, notes))
+
+
+def response_caption(shown: Explanation) -> str:
+    cut = shown.response_slice
+    notes = [f"Line: at {cut.held_text}." if cut.held else ""]
+    if _dots(shown, cut):
+        notes.append(
+            "Dots: logged." if shown.actions_are_logged else "Dots: computed, not measured."
+        )
+    return " ".join(filter(None, notes))
+
+
+def selection_caption(shown: Explanation) -> str:
+    """The selected step or time range, or why the selection has no rule; else ""."""
+    record, places, view = shown.record, shown.chosen_places, shown.view
+    if view.point is not None and shown.node is None:
+        return "The selected point is outside the domain. Widen the bounds, or choose another."
+    if record is None or places is None:
+        return "" if view.step is None and view.span is None else "The selection is in another run."
+    when = record.when(places.start)
+    if view.span is not None:
+        steps = wording.counted(places.stop - places.start, "step")
+        rules = wording.counted(
+            len(shown.marked_nodes), "rule" if shown.tree.complete else "region"
+        )
+        text = f"{when} to {record.when(places.stop - 1)}: {steps} in {rules}"
+        others = int((shown.step_nodes[places] < 0).sum())
+        return (
+            f"{text}, {others:,} of them outside the domain or not logged."
+            if others
+            else f"{text}."
+        )
+    if shown.point is None:
+        return f"{when}: the agent's inputs were not logged."
+    pairs = list(zip(shown.tree.signature.inputs, shown.point, strict=True))
+    values = [f"{each.name} = {wording.number(value, each.unit)}" for each, value in pairs[:4]]
+    text = f"{when}: {', '.join(values + ['…'] * (len(pairs) > 4))}"
+    return f"{text}, which is outside the domain." if shown.node is None else text

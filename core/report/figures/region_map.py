@@ -1,0 +1,94 @@
+"""The leaves' regions from above. The colours are a raster; edges and the selection are exact."""
+
+import numpy as np
+
+from core.arrays import Bools, Floats
+from core.report import wording
+from core.report.explanation import Explanation
+from core.report.figures import marks, style
+from core.report.figures.response import curve
+from core.report.figures.style import Figure, Scale, Trace, literal, packed
+from core.tree.model import OPEN, OUTSIDE
+
+MOST_EDGED_CELLS = 2000
+_PIXELS = 150
+
+
+def region_map(shown: Explanation) -> Figure | None:
+    """With one free input, the curve; with none, None."""
+    cut = shown.slice
+    if len(cut.axes) < 2:
+        return curve(shown, cut) if cut.axes else None
+    tree, cells, scale = shown.tree, shown.regions, style.scale_of(shown)
+    points = cut.points(cut.grid(_PIXELS, centred=True))
+    nodes = tree.node_of(points)
+    titles = [literal(each.title) for each in cut.axes]
+    data = [
+        _raster(shown, shown.actions(points, nodes), "action")
+        | {
+            "zmin": scale.low,
+            "zmax": scale.high,
+            "colorscale": scale.stops,
+            "zsmooth": False if scale.categories else "fast",
+            "showscale": True,
+            "colorbar": _colour_bar(shown, scale),
+            "hovertemplate": marks.hover_text([*titles, literal(scale.title)]),
+        }
+    ]
+    if not tree.complete:
+        unbuilt = (nodes >= 0) & (tree.kinds[nodes] == OPEN)
+        data.append(_patch(shown, unbuilt, "open: not built", style.OPEN_COLOUR, "name"))
+    if len(cells.nodes) <= MOST_EDGED_CELLS:
+        edges, _ = marks.rings(cells, tree.kinds[cells.nodes] != OUTSIDE)
+        data.append(marks.line(edges, "edges", "rgba(31,41,51,0.38)", 0.6))
+    data += _selection(shown, shown.lit(nodes))
+    data += marks.logged_steps(shown, cut, False) + marks.selected_point(shown, cut, False)
+    across, up = (
+        style.axis(each.title, range=bounds.tolist(), showgrid=False, ticks="outside", ticklen=3)
+        for each, bounds in zip(cut.axes, cut.ranges, strict=True)
+    )
+    margin = {"l": 46, "r": 14, "t": 52, "b": 34}
+    return {"data": data, "layout": style.layout(xaxis=across, yaxis=up, margin=margin)}
+
+
+def _raster(shown: Explanation, values: Floats, name: str) -> Trace:
+    steps = np.diff(shown.slice.ranges)[:, 0] / _PIXELS
+    (x0, y0), (dx, dy) = (shown.slice.ranges[:, 0] + steps / 2).tolist(), steps.tolist()
+    return {
+        "type": "heatmap",
+        "name": name,
+        "z": packed(values.reshape(_PIXELS, _PIXELS)),
+        **{"x0": x0, "dx": dx, "y0": y0, "dy": dy},
+        "hoverongaps": False,
+        "showscale": False,
+    }
+
+
+def _patch(shown: Explanation, pixels: Bools, name: str, colour: str, hover: str) -> Trace:
+    look = {"colorscale": [(0, colour), (1, colour)], "hoverinfo": hover}
+    return _raster(shown, np.where(pixels, 1.0, np.nan), name) | look
+
+
+def _selection(shown: Explanation, pixels: Bools) -> list[Trace]:
+    if shown.node is not None:
+        outlines = marks.ring(shown.slice.outline(shown.tree, shown.node))
+    elif (marked := shown.lit(shown.regions.nodes)).sum() <= MOST_EDGED_CELLS:
+        outlines, _ = marks.rings(shown.regions, marked)
+    else:
+        return [_patch(shown, pixels, "selection", style.SELECTED_WASH, "skip")]
+    fill = {"fill": "toself", "fillcolor": style.SELECTED_WASH}
+    return [marks.line(outlines, "selection", style.SELECTED, 2, **fill)]
+
+
+def _colour_bar(shown: Explanation, scale: Scale) -> dict[str, object]:
+    title = scale.title
+    words = wording.sign_words(shown.tree.signature.meaning)
+    if words and not scale.categories:
+        title = f"← {words[0]}     {title}     {words[1]} →"
+    return {
+        "title": {"text": literal(title), "side": "top", "font": {"size": 11}},
+        "orientation": "h",
+        **{"thickness": 7, "outlinewidth": 0, "y": 1, "yanchor": "bottom", "ypad": 3, "xpad": 0},
+        "tickangle": 0,
+        **scale.ticks,
+    }

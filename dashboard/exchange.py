@@ -1,0 +1,86 @@
+"""The Explain page's one exchange with the server, whose other end is assets/gate.js.
+
+A question holds the view as a URL query, the edits made since, and a stamp for each part that the
+browser shows. The answer holds the new view, and the parts whose stamp has changed. The server
+remembers nothing, so any worker can answer.
+"""
+
+import logging
+from collections.abc import Sequence
+from hashlib import blake2s
+from typing import Any
+
+from core.errors import InputError
+from core.report.edits import edited
+from core.report.explanation import Explanation, explain
+from core.report.view import View, opening_view, read_view, study_key
+from core.study.model import Study
+from dashboard.catalog import Catalog
+from dashboard.panels.part import Choice, Part
+
+_log = logging.getLogger(__name__)
+
+
+def chosen(catalog: Catalog, query: str) -> tuple[Study, View]:
+    key = study_key(query) or catalog.first()
+    study = catalog.study(key)
+    return study, read_view(study, query, key)
+
+
+def _opening(catalog: Catalog, key: str) -> tuple[Study, View]:
+    study = catalog.study(key)
+    return study, opening_view(study, key=key)
+
+
+def _choice(catalog: Catalog, question: dict[str, Any]) -> tuple[Choice, str]:
+    """The view after the question's edits, and a notice of whatever was refused."""
+    notice = ""
+    try:
+        study, view = chosen(catalog, question["query"])
+    except InputError as error:
+        key = study_key(question["query"])
+        study, view = _opening(catalog, key if key in catalog.titles() else catalog.first())
+        notice = f"{error} This is the opening view instead."
+    for edit in question["edits"]:
+        try:
+            if edit["do"] == "study":
+                study, view = _opening(catalog, edit["value"])
+            else:
+                view = edited(study, view, edit)
+        except InputError as error:
+            notice = str(error)
+    return Choice(study, view), notice
+
+
+def _changes(parts: Sequence[Part[Any]], source: Any, stamps: dict[str, str]) -> dict[str, Any]:
+    """The updates of the parts that the browser lacks, and their new stamps."""
+    changes = {}
+    for part in parts:
+        view = source.view
+        basis = (view.study, view.agent, source.study.actors[view.agent].digest, part.basis(source))
+        stamp = blake2s(repr(basis).encode(), digest_size=8).hexdigest()
+        if not part.stamped or stamps.get(part.name) != stamp:
+            changes[part.name] = {"stamp": stamp, "updates": part.render(source)}
+    return changes
+
+
+def answer(
+    catalog: Catalog,
+    question: dict[str, Any],
+    controls: Sequence[Part[Choice]],
+    results: Sequence[Part[Explanation]],
+) -> dict[str, Any]:
+    """With a `failure`, there is no tree for the view, and the browser hides the results."""
+    reply = {"query": question["query"], "notice": "", "failure": "", "parts": {}}
+    try:
+        choice, reply["notice"] = _choice(catalog, question)
+        reply["query"] = choice.view.to_query()
+        reply["parts"] = _changes(controls, choice, question["stamps"])
+        shown = explain(choice.study, choice.view)
+        reply["parts"] |= _changes(results, shown, question["stamps"])
+    except InputError as error:
+        reply["failure"] = str(error)
+    except Exception:
+        _log.exception("The Explain page failed on %r", reply["query"])
+        reply["failure"] = "Voltleaf failed on this view; its terminal says why. Try another view."
+    return reply | {"serial": question["serial"]}

@@ -1,0 +1,1 @@
+"""One file for each panel. A panel has a `layout()`, and the `PARTS` that fill it in."""

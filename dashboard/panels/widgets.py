@@ -1,0 +1,67 @@
+"""The components that panels share. assets/controls.js turns their use into edits of the view."""
+
+import json
+from typing import Any
+
+from dash import dcc, html
+from dash.development.base_component import Component
+
+from core.actor.signature import Range
+from core.report.figures import CONFIG
+from core.report.figures.style import Figure
+from core.report.wording.numbers import decimals_for
+from dashboard.panels.part import Id, Updates
+
+BLANK = {"data": [], "layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}}
+
+
+def control(edit: str, index: int | str = "", shape: str = "") -> dict[str, Any]:
+    """The id of a control whose value goes to this edit. `shape` tells two such controls apart."""
+    return {"do": edit, "index": index, "as": shape}
+
+
+def button(
+    label: str, edit: str, props: dict[str, Any] | None = None, **arguments: Any
+) -> Component:
+    """A button that makes an edit with these arguments."""
+    attributes: dict[str, Any] = {"data-edit": json.dumps({"do": edit, **arguments})}
+    return html.Button(label, **attributes, **props or {})
+
+
+def dropdown(id: Id, options: Any = ()) -> Component:
+    return dcc.Dropdown(id=id, options=list(options), clearable=False, searchable=False)
+
+
+def number_field(id: Id, value: float, label: str) -> Component:
+    """Plain text, so that the server can name what is wrong with it and nothing is clamped."""
+    field = dcc.Input(id=id, value=typed(value), debounce=True, autoComplete="off")
+    return html.Label([html.Span(label, className="unseen"), field], className="number")
+
+
+def typed(value: float) -> str:
+    return f"{value:z.12g}"
+
+
+def track(ends: Range) -> dict[str, float]:
+    """A slider's ends and step."""
+    low, high = ends if ends[0] < ends[1] else (ends[0] - 1, ends[0] + 1)
+    return {"min": low, "max": high, "step": 10.0 ** -decimals_for((high - low) / 4)}
+
+
+SLIDER: dict[str, Any] = {"marks": None, "updatemode": "drag", "allow_direct_input": False}
+
+
+def graph(name: str) -> Component:
+    """assets/plots.js turns clicks and drags in it into edits."""
+    config: Any = CONFIG | {"doubleClick": False}
+    return dcc.Graph(id=name, figure=BLANK, config=config, responsive=True, className="plot")
+
+
+def figure_updates(name: str, figure: Figure | None) -> Updates:
+    """Show the figure, or hide its panel where there is none."""
+    return [(f"{name}-panel", {"hidden": figure is None}), (name, {"figure": figure or BLANK})]
+
+
+def panel(name: str, heading: list[Any], *body: Component) -> Component:
+    head = html.Div(heading, className="heading")
+    return html.Section([head, *body], id=f"{name}-panel", className="panel result")
