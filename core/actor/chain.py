@@ -12,6 +12,10 @@ from core.errors import InputError
 from core.limits import check_parameters
 
 
+class Mismatch(InputError):
+    """A step does not fit the number of values before it."""
+
+
 def smooth_layer(name: str) -> InputError:
     return InputError(
         f"The actor has a smooth hidden layer ({name}), so no exact tree exists. "
@@ -54,7 +58,7 @@ class Chain:
         self._require_no_tail()
         shape = np.shape(weight)
         if len(shape) != 2 or shape[1] != self.width:
-            raise InputError(
+            raise Mismatch(
                 f"A layer with weights of shape {shape} follows {self.width} values, so this is "
                 "not one stack of layers. Export the actor alone, as ONNX."
             )
@@ -147,7 +151,7 @@ class Chain:
 
     def _each(self, values: ArrayLike) -> Floats:
         if np.shape(values) not in ((), (1,), (self.width,)):
-            raise InputError(
+            raise Mismatch(
                 f"Values of shape {np.shape(values)} are applied to a layer of {self.width}, so "
                 "the file's parts do not belong together. Save the actor again."
             )

@@ -12,7 +12,7 @@ import numpy as np
 from core.actor.network import Actor
 from core.actor.options import Options
 from core.actor.settle import settle
-from core.actor.source import Reading, Source
+from core.actor.source import Reading, Source, not_the_actor
 from core.errors import InputError, MissingOptions
 from core.limits import ACTOR_BYTES, check_size
 
@@ -35,9 +35,17 @@ def load_actor(source: Any, **options: Any) -> Actor:
 def read_actor(
     data: bytes, name: str, *, companions: Mapping[str, bytes] | None = None, **options: Any
 ) -> Actor:
-    """`load_actor` for a file's bytes. `companions` are the files that came with it, by name."""
+    """`load_actor` for a file's bytes. `companions` are the files that came with it, by name.
+
+    A `normalizer` given as text names one of these, so that a form cannot point at the disk.
+    """
     check_size(name, len(data), ACTOR_BYTES)
-    return _open(Source(name, bytes(data), uploads=companions or {}), Options(**options))
+    companions, normalizer = companions or {}, options.get("normalizer")
+    if isinstance(normalizer, str) and normalizer != "none":
+        if normalizer not in companions:
+            raise InputError(f"The normalizer {normalizer} did not come with {name}; add it.")
+        options["normalizer"] = companions[normalizer]
+    return _open(Source(name, bytes(data), uploads=companions), Options(**options))
 
 
 def _open(source: Source, options: Options) -> Actor:
@@ -48,7 +56,9 @@ def _open(source: Source, options: Options) -> Actor:
 def _settle(reading: Reading, options: Options) -> Actor:
     if options.normalizer is None or options.normalizer == "none":
         return settle(reading, options, None)
-    return settle(reading, options, _reader("normalizer").read_normalizer(options.normalizer))
+    with _refusals_naming("normalizer"):
+        normalizer = _reader("normalizer").read_normalizer(options.normalizer)
+    return settle(reading, options, normalizer)
 
 
 def _reader(name: str) -> Any:
@@ -70,6 +80,8 @@ def _format_of(source: Source) -> str:
             return "torchscript"
         if "data.pkl" in inner:
             return "torch_save"
+        if members and all(name.endswith(".npy") for name in members):
+            raise _arrays_only([name.removesuffix(".npy") for name in members])
     elif head[8:10] in (b'{"', b"{}"):
         return "safetensors_file"
     elif head.startswith(b"\x80"):
@@ -83,6 +95,12 @@ def _format_of(source: Source) -> str:
         "Stable-Baselines3 zips, palaestrAI brain dumps, torch.save files, safetensors, "
         "TorchScript and torch.export; export other networks as ONNX."
     )
+
+
+def _arrays_only(names: list[str]) -> InputError:
+    is_buffer = any(word in name for name in names for word in ("max_size", "reward", "next"))
+    what = "a replay buffer" if is_buffer else f"a set of arrays ({', '.join(names[:6])})"
+    return not_the_actor(what)
 
 
 @contextmanager

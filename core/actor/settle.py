@@ -29,7 +29,14 @@ def settle(reading: Reading, options: Options, normalizer: Chain | None) -> Acto
     if options.activation is not None and "activation" not in reading.silent:
         _check_activation(reading.chain, options)
     chain = _with_output(reading, options, held)
-    actor = (normalizer.then(chain) if normalizer else chain).finish()
+    actor = chain.finish()
+    if normalizer:
+        if normalizer.width != actor.input_count:
+            raise InputError(
+                f"The normalizer is for {normalizer.width} inputs, but the actor has "
+                f"{actor.input_count}. Give the one that was saved with this actor."
+            )
+        actor = normalizer.then(chain).finish()
     signature = reading.signature or _with_input_ranges(actor.signature, reading)
     if len(signature.categories) != len(actor.signature.categories):
         signature = replace(actor.signature, inputs=signature.inputs)

@@ -13,6 +13,10 @@ from core.errors import InputError
 from core.limits import ACTOR_BYTES, check_archive, check_file_size
 
 
+def not_the_actor(what: str) -> InputError:
+    return InputError(f"This is {what}, not the policy. Open the actor's own file.")
+
+
 @dataclass(frozen=True)
 class Source:
     """A file's bytes, and the only way to the files beside it: a folder, or other uploads."""

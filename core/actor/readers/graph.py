@@ -3,14 +3,15 @@
 A graph is run on one symbolic observation. Each value in it is a constant or a `Signal`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from core.actor.chain import Chain, smooth_layer
+from core.actor.chain import Chain, Mismatch, smooth_layer
 from core.errors import InputError
 from core.limits import GRAPH_STEPS, check_parameters
 
@@ -31,6 +32,10 @@ def unsupported(what: str) -> InputError:
         f"The network uses {what}, which Voltleaf cannot turn into an exact tree. It reads one "
         "stack of dense layers with ReLU, LeakyReLU, PReLU or clips; export only that part."
     )
+
+
+def in_training_mode(op: str) -> InputError:
+    return InputError(f"The network was exported with {op} in training mode; call eval() first.")
 
 
 def check_steps(count: int) -> None:
@@ -71,7 +76,19 @@ class Signal:
 
     def spread(self, values: Any) -> Any:
         """A constant as one number per element."""
-        return np.broadcast_to(constant(values), self.shape).ravel()
+        array = constant(values)
+        with _fitting():
+            return np.broadcast_to(array, self.shape).ravel()
+
+
+@contextmanager
+def _fitting() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, IndexError) as error:
+        raise Mismatch(f"The network's shapes do not fit ({error}); export it again.") from error
 
 
 def result(value: Any) -> Chain:
@@ -115,10 +132,12 @@ def arithmetic(op: str, left: Any, right: Any) -> Any:
     """Elementwise add, sub, mul, div, max or min."""
     signals = [value for value in (left, right) if isinstance(value, Signal)]
     shapes = [(v if isinstance(v, Signal) else constant(v)).shape for v in (left, right)]
-    shape = np.broadcast_shapes(*shapes)
+    with _fitting():
+        shape = np.broadcast_shapes(*shapes)
     check_parameters(*shape)
     if not signals:
-        return _ARITHMETIC[op](left, right)
+        whole = op != "div" and all(constant(v).dtype.kind in "iu" for v in (left, right))
+        return _ARITHMETIC[op](left, right, dtype=np.int64 if whole else np.float64)
     if len(signals) == 2:
         cause = next((s for s in signals if isinstance(s.chain, InputError)), signals[0])
         refusal = unsupported(f"a branch, such as a skip connection, joined by {op}")
@@ -147,7 +166,7 @@ def dense(value: Any, weight: Any, bias: Any = None) -> Signal:
     """value @ weight.T + bias."""
     x, matrix = signal(value), constant(weight)
     if x.shape[-1] != x.size or matrix.ndim != 2:
-        raise unsupported(f"a product of shapes {x.shape} and {matrix.shape[::-1]}")
+        raise Mismatch(str(unsupported(f"a product of shapes {x.shape} and {matrix.shape}")))
     product = x.then(lambda chain: chain.linear(matrix), (*x.shape[:-1], len(matrix)))
     return product if bias is None else arithmetic("add", product, bias)
 
@@ -202,7 +221,8 @@ def rearrange(value: Any, move: Callable[[Any], Any]) -> Any:
     """Reshape, transpose or slice, by seeing where `move` takes each element."""
     if not isinstance(value, Signal):
         return move(constant(value))
-    order = np.asarray(move(np.arange(value.size).reshape(value.shape)))
+    with _fitting():
+        order = np.asarray(move(np.arange(value.size).reshape(value.shape)))
     if np.array_equal(order.ravel(), np.arange(value.size)):
         return Signal(value.chain, order.shape)
     check_parameters(order.size, value.size)

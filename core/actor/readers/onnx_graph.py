@@ -112,6 +112,8 @@ class _Run:
         op = node.op_type
         if node.domain not in ("", "ai.onnx") or (node.domain, op) in self.overridden:
             raise unsupported(f"the custom operation {node.domain}.{op}")
+        if op == "BatchNormalization" and len(node.output) > 1:  # how old opsets say training
+            raise graph.in_training_mode(op)
         inputs = [self.values[name] if name else None for name in node.input]
         if op.lower() in SMOOTH and isinstance(inputs[0], Signal):
             return graph.smooth(op, inputs[0])
@@ -158,7 +160,7 @@ class _Run:
                 scaled = arithmetic("mul", x, get("alpha", 0.2))
                 return graph.clip(arithmetic("add", scaled, get("beta", 0.5)), 0.0, 1.0)
             case "BatchNormalization" | "Dropout", _ if self.in_training(op, inputs, attributes):
-                raise unsupported(f"{op} in training mode (call eval() before exporting)")
+                raise graph.in_training_mode(op)
             case "BatchNormalization", [x, weight, bias, mean, variance]:
                 return graph.batch_norm(x, weight, bias, mean, variance, get("epsilon", 1e-5))
             case "Identity" | "Dropout", [x, *_]:
@@ -179,9 +181,7 @@ class _Run:
             return not attributes.get("is_test")
         if op == "Dropout":
             return len(inputs) > 2 and inputs[2] is not None and bool(constant(inputs[2]))
-        return bool(attributes.get("training_mode")) or any(
-            len(node.output) > 1 for node in self.graph.node if node.op_type == op
-        )
+        return bool(attributes.get("training_mode"))
 
     def layout(self, op: str, inputs: list[Any], attributes: dict[str, Any]) -> Any:
         get = attributes.get
@@ -236,6 +236,8 @@ class _Run:
                 return np.concatenate(inputs, attributes["axis"])
             case "Sqrt", [x]:
                 return np.sqrt(x)
+            case "Pow", [x, exponent] if x.dtype.kind == "f":
+                return x ** constant(exponent).item()
             case "Reciprocal", [x]:
                 return 1 / x
         return None
