@@ -59,13 +59,14 @@ class FastFlow:
     name = "power-grid-model"
 
     def __init__(self, net: Net) -> None:
-        from power_grid_model import PowerGridModel
+        from power_grid_model import PowerGridModel, errors, initialize_array
         from power_grid_model_io.converters import PandaPowerConverter
 
         with warnings.catch_warnings(action="ignore"):
             data, _ = PandaPowerConverter(system_frequency=net.f_hz).load_input_data(net)
         data["source"]["sk"] = STIFF_SOURCE_VA
         self._model = PowerGridModel(data, system_frequency=net.f_hz)
+        self._divergence = (errors.IterationDiverge, errors.SparseMatrixError)
         self._buses, loads = len(net.bus), len(net.load)
         # A load becomes three rows: constant power, impedance and current.
         columns = {
@@ -73,27 +74,45 @@ class FastFlow:
             "sym_gen": loads + np.arange(len(net.sgen)),
         }
         self._elements = [
-            (kind, column, data[kind]["p_specified"].copy(), data[kind]["q_specified"].copy())
+            (
+                kind,
+                column,
+                initialize_array("update", kind, (1, len(column))),
+                data[kind]["p_specified"].copy(),
+                data[kind]["q_specified"].copy(),
+            )
             for kind, column in columns.items()
             if len(column)
         ]
 
     def solve(self, factors: Floats, setpoints: Floats) -> Floats:
         update: dict = {}
-        for kind, column, p, q in self._elements:
+        for kind, column, blank, p, q in self._elements:
             factor = factors.take(column, axis=1)
-            update[kind] = {"p_specified": factor * p, "q_specified": factor * q}
+            rows = update[kind] = blank.repeat(len(factors), axis=0)
+            rows["p_specified"], rows["q_specified"] = factor * p, factor * q
         update["sym_gen"]["q_specified"][:, -setpoints.shape[1] :] = setpoints * 1e6
+        nodes = self._solve_one(update) if len(factors) == 1 else self._solve_batch(update)
+        voltages = nodes[:, : self._buses]
+        return np.where(voltages > 0, voltages, np.nan)  # 0 is a bus without supply
+
+    def _solve_batch(self, update: dict) -> Floats:
         result = self._model.calculate_power_flow(
-            update_data=update,
-            output_component_types={"node": ["u_pu"]},
-            continue_on_batch_error=True,
+            update_data=update, output_component_types=["node"], continue_on_batch_error=True
         )
-        voltages = result["node"]["u_pu"][:, : self._buses]
-        voltages[voltages == 0] = np.nan  # a bus without supply
+        voltages = result["node"]["u_pu"]
         if self._model.batch_error is not None:
             voltages[self._model.batch_error.failed_scenarios] = np.nan
         return voltages
+
+    def _solve_one(self, update: dict) -> Floats:
+        """A simulation is a long chain of single flows, which cost less outside a batch."""
+        self._model.update(update_data={kind: rows[0] for kind, rows in update.items()})
+        try:
+            result = self._model.calculate_power_flow(output_component_types=["node"])
+        except self._divergence:
+            return np.full((1, self._buses), np.nan)
+        return result["node"]["u_pu"][None]
 
 
 def checked_flow(net: Net, factors: Floats, setpoints: Floats) -> tuple[Flow, Floats]:

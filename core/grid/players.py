@@ -71,7 +71,7 @@ class Player:
         unit = MVAR_PER_UNIT.get((meaning.unit or "Mvar").lower())
         if unit is None:
             raise InputError(f"The {role} acts in {meaning.unit}; a scenario needs Mvar or kvar.")
-        self._to_mvar = -unit if meaning.sign == "absorbs" else unit
+        self.to_mvar = -unit if meaning.sign == "absorbs" else unit
         self._step = meaning.step_limit or (side.step_limit or np.inf) / unit
         self._low, self._high = meaning.device_limit or (-np.inf, np.inf)
         self.notes: tuple[str, ...] = ()
@@ -87,18 +87,15 @@ class Player:
 
         The action is NaN where the policy has no answer: with no voltage, or outside a tree.
         """
-        own = setpoints / self._to_mvar
+        own = setpoints / self.to_mvar
         seen = observe(self.side, voltages, own)
         wanted = action = self._answer(seen)
         if self.side.mode == "incremental":
             wanted = own + np.minimum(np.maximum(action, -self._step), self._step)
-        return seen, action, np.minimum(np.maximum(wanted, self._low), self._high) * self._to_mvar
-
-    def in_own_unit(self, setpoints: Floats) -> Floats:
-        return setpoints / self._to_mvar
+        return seen, action, np.minimum(np.maximum(wanted, self._low), self._high) * self.to_mvar
 
     def _answer(self, seen: Floats) -> Floats:
-        covered = np.isfinite(seen).all(axis=1)
+        covered = np.asarray(np.isfinite(seen).all(axis=1))
         if hasattr(self.policy, "leaf_of") and covered.any():
             covered[covered] = self.policy.leaf_of(seen[covered]) >= 0
         if covered.all():

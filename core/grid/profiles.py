@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from core.arrays import Floats
+from core.grid.profile_file import read_year
 from core.grid.scenario import Profile
 
 LATITUDE = np.radians(52.0)
@@ -14,12 +15,23 @@ LATITUDE = np.radians(52.0)
 
 def profile_shape(profile: Profile, times: pd.DatetimeIndex) -> Floats:
     """The profile at `times`, which are whole calendar years. Its peak is 1."""
-    if profile.standard == "solar":
+    if profile.file is not None:
+        values = _on_calendar(read_year(profile.file, profile.column, profile.decimal), times)
+    elif profile.standard == "solar":
         values = _clear_sky(times)
     else:
         years = [_bdew_year(year)[profile.standard] for year in times.year.unique()]
         values = np.concatenate(years)
     return values / np.abs(values).max()
+
+
+def _on_calendar(days: Floats, times: pd.DatetimeIndex) -> Floats:
+    """Match by month and day. Where the file has no 29 February, the 28th is repeated."""
+    day = times.dayofyear.to_numpy() - 1
+    extra_days = len(days) - 365 - times.is_leap_year.astype(int)
+    day = day + np.where(day >= 31 + 28, extra_days, 0)
+    minute = (times.hour * 60 + times.minute).to_numpy()
+    return days[day, minute * days.shape[1] // (24 * 60)]
 
 
 @cache

@@ -66,6 +66,8 @@ class Profile(Section):
         Literal["h0", "g0", "g1", "g2", "g3", "g4", "g5", "g6", "l0", "l1", "l2", "solar"] | None
     ) = None
     file: File | None = None
+    column: str | None = None
+    decimal: Literal[".", ","] | None = None
     peak_mw: Positive | None = None
 
     @model_validator(mode="after")
@@ -119,6 +121,8 @@ class Side(Section):
                 raise ValueError(f"two {what} are at the same bus; list each bus once")
         if (self.controller == "actor") != (self.file is not None):
             raise ValueError('controller = "actor" and file go together; give both or neither')
+        if self.controller == "learner" and self.mode == "absolute" and self.step_limit:
+            raise ValueError('step_limit applies to mode = "incremental"; set that, or remove it')
         if any(left[0] >= right[0] for left, right in pairwise(self.curve)):
             raise ValueError("the voltages of curve must rise from point to point")
         if any(abs(share) > 1 for _, share in self.curve):

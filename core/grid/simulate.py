@@ -130,7 +130,7 @@ class _Run:
         player = self.players[role]
         names, inputs = player.signature.names, len(player.signature.inputs)
         rewards = reward(player.side.reward, role, self.outcomes[role])
-        setpoints = player.in_own_unit(self._setpoints(role))
+        setpoints = self._setpoints(role) / player.to_mvar
         return Trace(
             pd.DataFrame(self.seen[role], columns=names[:inputs]),
             pd.DataFrame(self.actions[role], columns=names[inputs:]),

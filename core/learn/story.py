@@ -1,18 +1,21 @@
 """What a trained study says about itself, and the views that it opens on. All from its log."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
 
 from core.actor.network import Actor
+from core.arrays import Bools, Floats
 from core.grid.measures import at_buses, mean_deviation, oscillates
 from core.grid.model import Grid
+from core.grid.players import Player
 from core.grid.scenario import Role
 from core.grid.simulate import ATTACK, NO_ATTACK, OSCILLATING_ATTACK
 from core.log.model import Log
 
-NORMAL_BOX, WIDE_BOX = [0.95, 1.05], [0.92, 1.02]
+NORMAL_BOX, THESIS_BOX = (0.95, 1.05), (0.92, 1.02)
 ROWS_BEFORE, ROWS_AFTER = 8, 16
 
 
@@ -37,43 +40,51 @@ def _places(grid: Grid, buses: Sequence[int]) -> str:
 
 
 def _plot(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> str:
-    defender, period = grid.scenario.defender, log.steps["period"]
+    period = log.steps["period"].to_numpy()
+    calm, swinging, attacked = period == NO_ATTACK, period == OSCILLATING_ATTACK, period == ATTACK
+    setpoints = _setpoints(grid, actors, log)
 
-    def span(rows: Any) -> str:
-        voltages = at_buses(log.voltages[rows], defender.sensors)
+    def outcome(rows: Bools) -> str:
+        voltages = at_buses(log.voltages[rows], grid.scenario.defender.sensors)
         if not voltages.size:
-            return "has no solution in the power flow"
-        return f"moves between {voltages.min():.3f} and {voltages.max():.3f} p.u."
+            return "the power flow does not converge."
+        return f"the voltage moves between {voltages.min():.3f} and {voltages.max():.3f} p.u."
 
-    calm, swinging = period == NO_ATTACK, period == OSCILLATING_ATTACK
-    if _hunts(grid, log):
-        return f"The defender hunts: it swings with no attack at all, and the voltage {span(calm)}"
+    if _hunts(grid, setpoints, calm):
+        return (
+            "The defender hunts: with no attack at all it keeps reversing its own setpoint, and "
+            + outcome(calm)
+        )
     if swinging.any():
         if _exploits_integration(grid, actors, log):
             return (
-                "The defender adds up steps, and the attacker exploits this by reversing once they "
-                f"have built up, so that both push the same way and the voltage {span(swinging)}"
+                "The attacker exploits the defender's integration: it reverses once the defender "
+                f"has stepped against it, so that their moves add up and {outcome(swinging)}"
             )
-        return f"The attacker keeps reversing its setpoint, and the voltage {span(swinging)}"
-    attacked = period == ATTACK
+        return f"The attacker keeps reversing its setpoint, and {outcome(swinging)}"
     if attacked.any():
         held = [
-            f"the {role} stays at {values.iloc[0, 0]:+.3g} Mvar".replace("-", "−")
-            for role, trace in log.traces.items()
-            if trace.setpoints is not None and trace.setpoints.shape[1] == 1
-            if (values := trace.setpoints[attacked]).nunique().item() == 1
-            if grid.scenario.side(role).controller != "actor"  # type: ignore[arg-type]
+            f"the {role} stays at {q[attacked].max():+.3g} Mvar".replace("-", "−")
+            for role, q in setpoints.items()
+            if np.ptp(q[attacked]) == 0
         ]
         lead = " and ".join(held) or "the attacker does not oscillate"
-        return f"In the test {lead}, and the voltage {span(attacked)}"
-    return f"In the test the voltage {span(period.notna())}"
+        return f"Under attack {lead}, and {outcome(attacked)}"
+    return f"In the test {outcome(np.full(len(period), True))}"
 
 
-def _hunts(grid: Grid, log: Log) -> bool:
-    calm, trace = log.steps["period"] == NO_ATTACK, log.traces.get("defender")
-    if trace is None or trace.setpoints is None or not calm.any():
+def _setpoints(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> dict[Role, Floats]:
+    """In Mvar injected, whatever the actor's own unit and sign."""
+    return {
+        role: np.asarray(log.traces[role].setpoints) * Player(grid, role, actor).to_mvar
+        for role, actor in actors.items()
+    }
+
+
+def _hunts(grid: Grid, setpoints: Mapping[Role, Floats], calm: Bools) -> bool:
+    if "defender" not in setpoints or not calm.any():
         return False
-    return oscillates(grid.scenario.defender, trace.setpoints[calm].to_numpy())
+    return oscillates(grid.scenario.defender, setpoints["defender"][calm])
 
 
 def _exploits_integration(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> bool:
@@ -89,33 +100,39 @@ def _exploits_integration(grid: Grid, actors: Mapping[Role, Actor], log: Log) ->
 
 def opening_views(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> dict[str, dict[str, Any]]:
     """The defender opens first, unless it never moves. An oscillation is zoomed in on."""
-    swinging = np.flatnonzero(log.steps["period"] == OSCILLATING_ATTACK)
+    setpoints = _setpoints(grid, actors, log)
+    moves = {role: bool(np.ptp(q, axis=0).any()) for role, q in setpoints.items()}
+    start = _start_of_swings(grid, setpoints, log)
     views: dict[str, dict[str, Any]] = {}
-    moving = {role: _moves(log, role) for role in actors}
-    for role in sorted(actors, key=lambda role: (role == "attacker") == moving.get("defender")):
-        inputs, sensors = actors[role].signature.inputs, len(grid.sensors[role])
-        seen = log.observations(role).to_numpy()[:, :sensors]
-        low, high = NORMAL_BOX if moving[role] else WIDE_BOX
-        voltages = [
-            float(np.floor(100 * np.nanmin(seen, initial=low) + 1e-9) / 100),
-            float(np.ceil(100 * np.nanmax(seen, initial=high) - 1e-9) / 100),
-        ]
-        own = zip(inputs[sensors:], grid.scenario.side(role).actuators, strict=False)
-        box = [voltages] * sensors + [list(each.range or unit.limits) for each, unit in own]
+    for role in sorted(actors, reverse=moves.get("defender", False)):
+        side, inputs = grid.scenario.side(role), actors[role].signature.inputs
+        sensors, seen = len(side.sensors), log.observations(role).to_numpy()
+        box = [_around(seen[:, :sensors], NORMAL_BOX if moves[role] else THESIS_BOX)] * sensors
+        for index in range(sensors, len(inputs)):
+            box.append(_around(seen[:, index], inputs[index].range or (0.0, 0.0)))
         view: dict[str, Any] = {"box": box}
         if len(inputs) > sensors:
             view["axes"] = ["mean" if sensors > 1 else inputs[0].name, inputs[sensors].name]
         elif sensors > 1:
             view["axes"] = [each.name for each in inputs[:2]]
-        if len(swinging):
-            start = int(swinging[0])
-            view["window"] = [max(start - ROWS_BEFORE, 0), start + ROWS_AFTER]
-            # The defender's last answer before the attack shows it regulating, not at its limit.
+        if start is not None:
+            view["window"] = [max(start - ROWS_BEFORE, 0), min(start + ROWS_AFTER, len(seen) - 1)]
+            # The defender's last answer before the swings shows it regulating, not at its limit.
             view["step"] = start if role == "defender" else start + 1
         views[role] = view
     return views
 
 
-def _moves(log: Log, role: Role) -> bool:
-    actions = log.actions(role)
-    return actions is not None and bool((actions.nunique() > 1).any())
+def _around(values: Floats, at_least: tuple[float, float]) -> list[float]:
+    """A range in whole hundredths that holds the values."""
+    low, high = np.nanmin(values, initial=at_least[0]), np.nanmax(values, initial=at_least[1])
+    return [floor(round(100 * low, 9)) / 100, ceil(round(100 * high, 9)) / 100]
+
+
+def _start_of_swings(grid: Grid, setpoints: Mapping[Role, Floats], log: Log) -> int | None:
+    period = log.steps["period"].to_numpy()
+    calm, swinging = period == NO_ATTACK, period == OSCILLATING_ATTACK
+    if _hunts(grid, setpoints, calm):
+        moved = np.abs(np.diff(setpoints["defender"], axis=0)).max(axis=1) * calm[1:]
+        return int(np.argmax(moved >= moved.max() / 2))
+    return int(swinging.argmax()) if swinging.any() else None

@@ -79,8 +79,8 @@ def train(
 
 def _claim_folder(out: Path, plan: Scenario) -> None:
     """Refuse before training, not after. Only an earlier run's files may be replaced."""
-    sources = [plan.grid, plan.attacker, plan.defender, *plan.profiles]
-    read = {source.file for source in sources}  # type: ignore[attr-defined]
+    read = {plan.grid.file, plan.attacker.file, plan.defender.file}
+    read |= {profile.file for profile in plan.profiles}
     is_earlier_run = (out / MANIFEST).is_file() and (out / CURVES).is_file()
     for path in (out / name for name in (*WRITTEN, MANIFEST)):
         if path.exists() and (path.resolve() in read or not is_earlier_run):
