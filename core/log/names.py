@@ -1,6 +1,9 @@
 """What a column's name says: whether it is a voltage, of which bus, and in which unit."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
+from keyword import iskeyword
 
 # A mosaik attribute, as MIDAS and palaestrAI write it: [environment.]Simulator-0.entity.attribute
 MOSAIK_UID = re.compile(r"(?:.+\.)?[A-Za-z]\w*-\d+\.(?P<entity>[^.]+)\.(?P<attribute>\w+)")
@@ -8,6 +11,7 @@ MOSAIK_UID = re.compile(r"(?:.+\.)?[A-Za-z]\w*-\d+\.(?P<entity>[^.]+)\.(?P<attri
 _UNITS = {"pu": "p.u.", "kv": "kV", "%": "%"}
 _VOLTAGE_WORDS = {"v", "u", "vm", "volt", "volts", "voltage", "voltages", "spannung", "vbus"}
 _BUS_WORDS = {"bus", "node", "knoten"}
+_DEVICE_WORDS = {"load", "gen", "sgen", "pv", "wind", "soc", "temp", "temperature", "price"}
 _OTHER_WORDS = {
     *("p", "q", "dq", "i", "va", "mw", "kw", "mvar", "kvar", "mva", "kva", "ka", "hz", "deg"),
     *("degree", "angle", "loading", "power", "current", "cos", "cosphi", "pf", "factor", "tap"),
@@ -36,7 +40,9 @@ def names_voltage(name: str) -> bool | None:
     found = set(words(name))
     if found & _OTHER_WORDS:
         return False
-    return True if found & {*_VOLTAGE_WORDS, "kv"} else None
+    if found & {*_VOLTAGE_WORDS, "kv"}:
+        return True
+    return False if found & _DEVICE_WORDS else None
 
 
 def bus_name(name: str) -> str | None:
@@ -53,9 +59,30 @@ def bus_name(name: str) -> str | None:
 
 
 def formula_name(name: str) -> str:
-    """The word that stands for a column in formulas: V4, or sgen_0_2_q_mvar."""
+    """The word that stands for a column in formulas: V4, or Q2 for a generator at bus 2."""
     if uid := MOSAIK_UID.fullmatch(name):
+        device = re.fullmatch(r"0-sgen-\d+-(\d+)", uid["entity"])
+        if device and uid["attribute"] in ("q_mvar", "p_mw"):
+            return uid["attribute"][0].upper() + device[1]
         name = bus_name(name) or f"{uid['entity'].removeprefix('0-')}_{uid['attribute']}"
+    return _identifier(name)
+
+
+def formula_names(columns: Iterable[str]) -> dict[str, str]:
+    """A word for each column, spelled out in full where two would share one."""
+    short = {column: formula_name(column) for column in columns}
+    uses = Counter(short.values())
+    return {c: word if uses[word] == 1 else _identifier(c) for c, word in short.items()}
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message, cut short where there are many."""
+    every = list(names)
+    rest = f" and {len(every) - most} more" if len(every) > most else ""
+    return ", ".join(every[:most]) + rest
+
+
+def _identifier(name: str) -> str:
     word = "_".join(re.findall(r"[^\W_]+", name))
     word = "".join(letter for letter in word if f"_{letter}".isidentifier())
-    return word if word.isidentifier() else f"x_{word}"
+    return word if word.isidentifier() and not iskeyword(word) else f"x_{word}"

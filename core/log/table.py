@@ -19,6 +19,16 @@ BUS_COLUMN = re.compile(r"V\d+")
 PLACED_COLUMN = re.compile(
     r"(voltage|undefended|signal|reward):(.+)|(obs|action|setpoint):([^:]+):(.+)", re.DOTALL
 )
+MOST_CELLS = 250_000_000
+
+
+def check_cells(count: int) -> None:
+    """For formats whose compression can hide their size."""
+    if count > MOST_CELLS:
+        raise InputError(
+            f"The log has {count:,} values, and the limit is {MOST_CELLS:,}. "
+            "Export a shorter period or fewer columns."
+        )
 
 
 def agent_column(part: str, agent: str, name: str = "") -> str:

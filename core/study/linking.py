@@ -13,7 +13,7 @@ from core.arrays import Bools, Floats
 from core.errors import InputError, MissingOptions
 from core.log.episodes import following
 from core.log.model import Log, Trace
-from core.log.names import MOSAIK_UID, bus_name, formula_name, names_voltage
+from core.log.names import MOSAIK_UID, bus_name, formula_name, listed, names_voltage
 from core.log.table import named_columns
 from core.study.model import Study
 
@@ -137,7 +137,7 @@ def _match_inputs(
         return voltages, "proposed"
     raise MissingOptions(
         f"Which columns of the log are the inputs {', '.join(each.name for each in inputs)}? "
-        f"State them in that order with the option columns. The log has {_listed(available)}.",
+        f"State them in that order with the option columns. The log has {listed(available)}.",
         ("columns",),
     )
 
@@ -169,12 +169,5 @@ def _stack(
             "Name one column for each."
         )
     if unknown := [column for column in columns if column not in available]:
-        raise InputError(
-            f"The log has no column {unknown[0]!r}. Choose from {_listed(list(available))}."
-        )
+        raise InputError(f"The log has no column {unknown[0]!r}. Choose from {listed(available)}.")
     return np.column_stack([available[column].to_numpy(dtype=np.float64) for column in columns])
-
-
-def _listed(names: Sequence[str], most: int = 12) -> str:
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest

@@ -1,0 +1,1 @@
+"""One file per format. Each offers `read(path, options) -> Log`."""

@@ -1,0 +1,243 @@
+"""The items of a workspace, and what users do with them."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from platformdirs import user_data_path
+
+from core.actor.load import read_actor
+from core.actor.network import Actor
+from core.actor.signature import Signature
+from core.errors import InputError
+from core.log.model import Log
+from core.log.names import listed
+from core.study.folder import study_of
+from core.study.linking import link, with_input_names
+from core.study.model import Study
+from core.study.opening import open_files
+from core.workspace.items import (
+    LONGEST_NAME,
+    InUse,
+    Item,
+    Kind,
+    actor_part,
+    checked_name,
+    dependents_of,
+    entry_of,
+    item_of,
+    log_part,
+    new_entry,
+    study_entry,
+)
+from core.workspace.logs import log_from_bytes
+from core.workspace.storage import Entries, Storage
+
+LARGEST_VIEW = 100_000
+
+
+class Workspace:
+    """Holds no state but its folder, so threads and processes can share one.
+
+    The folder is made on the first change. Files are copied in, and the originals never touched.
+    """
+
+    def __init__(self, folder: str | Path | None = None) -> None:
+        self.folder = user_data_path("voltleaf", False) if folder is None else Path(folder)
+        self._storage = Storage(self.folder)
+        self._storage.entries()  # refuses a newer or damaged workspace at once
+
+    def items(self, kind: Kind | None = None) -> list[Item]:
+        """Oldest first."""
+        entries = self._storage.entries()
+        return [item_of(entries, id) for id in entries if kind in (None, entries[id]["kind"])]
+
+    def item(self, id: str) -> Item:
+        return item_of(self._storage.entries(), id)
+
+    def revision(self, id: str) -> str:
+        """A token that changes when the item or a part of it does. It reads only the index."""
+        entries = self._storage.entries()
+        parts = [entries.get(used) for used in entry_of(entries, id)["uses"]]
+        return hashlib.sha256(json.dumps([entries[id], parts]).encode()).hexdigest()[:32]
+
+    def actor(self, id: str) -> Actor:
+        return read_actor(self._bytes(id, "actor"), "actor.onnx")
+
+    def log(self, id: str) -> Log:
+        return log_from_bytes(self._bytes(id, "log"))
+
+    def study(self, id: str) -> Study:
+        """A study; for the id of an actor or a log, a study of that alone."""
+        with self._storage.locked() as entries:
+            entry = entry_of(entries, id, "study", "actor", "log")
+            if entry["kind"] != "study":
+                alone = {"agents": {entry["name"]: id}} if entry["kind"] == "actor" else {"log": id}
+                entry = study_entry(Study(entry["name"], {}), **alone)
+            data = {part: self._storage.get(entries[part]["file"]) for part in entry["uses"]}
+        return with_input_names(
+            study_of(
+                entry["fields"] | {"title": entry["name"]},
+                actors={a: read_actor(data[part], a) for a, part in entry["agents"].items()},
+                log=log_from_bytes(data[entry["log"]]) if entry["log"] else None,
+                grid_json=data[entry["grid"]].decode() if entry["grid"] else None,
+            )
+        )
+
+    def import_files(self, paths: Sequence[str | Path], **options: Any) -> Item:
+        """Keep whatever `open_files` makes of these: a lone actor, a lone log, or a study."""
+        study = open_files(paths, **options)
+        if not study.actors and study.log is not None and study.grid_json is None:
+            return self.add_log(study.log, study.title)
+        if len(study.actors) == 1 and study.log is None and not Path(paths[0]).is_dir():
+            ((agent, actor),) = study.actors.items()
+            return self.add_actor(actor, agent)
+        return self.add_study(study)
+
+    def add_actor(self, actor: Actor, name: str) -> Item:
+        part = actor_part(actor, name)
+        with self._storage.changing() as entries:
+            return item_of(entries, self._add(entries, *part))
+
+    def add_log(self, log: Log, name: str) -> Item:
+        part = log_part(log, name)
+        with self._storage.changing() as entries:
+            return item_of(entries, self._add(entries, *part))
+
+    def add_study(self, study: Study) -> Item:
+        """Its actors, log and grid become items too, all in one change."""
+        title = checked_name(study.title)[: LONGEST_NAME // 2]
+        actors = {a: actor_part(actor, f"{a} of {title}") for a, actor in study.actors.items()}
+        log = study.log and log_part(study.log, f"Log of {title}")
+        with self._storage.changing() as entries:
+            agents = {agent: self._add(entries, *part) for agent, part in actors.items()}
+            log_id, grid_id = self._add(entries, *log) if log else None, None
+            if study.grid_json is not None:
+                grid = new_entry("grid", f"Grid of {title}", "pandapower grid")
+                grid_id = self._add(entries, grid, study.grid_json.encode(), "json")
+            return item_of(entries, self._add(entries, study_entry(study, agents, log_id, grid_id)))
+
+    def pair(
+        self, title: str, agents: Mapping[str, str], log: str | None = None, grid: str | None = None
+    ) -> Item:
+        """Make a study of stored items. `agents` maps the agents' names to actors' ids.
+
+        An agent that is named as in the log is linked to what the log says that it saw.
+        """
+        if not agents:
+            raise InputError("A study needs an actor. Choose at least one.")
+        agents = {checked_name(agent): id for agent, id in agents.items()}
+        with self._storage.changing() as entries:
+            for id in agents.values():
+                entry_of(entries, id, "actor")
+            for kind, part in (("log", log), ("grid", grid)):
+                if part is not None:
+                    entry_of(entries, part, kind)
+            entry = study_entry(Study(title, {}), agents, log, grid)
+            return item_of(entries, self._add(entries, entry))
+
+    def match(
+        self,
+        study: str,
+        agent: str,
+        columns: Sequence[str] | None,
+        action_columns: Sequence[str] | None = None,
+    ) -> None:
+        """Set the log's column for each of an agent's inputs and outputs.
+
+        None goes back to matching by trace or name; empty `action_columns` mean none are logged.
+        """
+        stated = {"matches": columns, "action_matches": action_columns}
+        trial: dict[str, Any] = {
+            key: {} if names is None else {agent: tuple(names)} for key, names in stated.items()
+        }
+        if (columns or action_columns) and not link(replace(self.study(study), **trial), agent):
+            raise InputError("This study has no log, so there are no columns to match.")
+        with self._storage.changing() as entries:
+            fields = entry_of(entries, study, "study")["fields"]
+            for key, match in trial.items():
+                fields[key] = {a: names for a, names in fields[key].items() if a != agent} | match
+
+    def label_buses(self, study: str, labels: Mapping[str, str]) -> None:
+        """Replace the names that a study gives its voltage columns; an empty one removes it."""
+        checked = {column: checked_name(label) for column, label in labels.items() if label}
+        with self._storage.changing() as entries:
+            entry_of(entries, study, "study")["fields"]["bus_labels"] = checked
+
+    def relabel(self, actor: str, signature: Signature) -> None:
+        """Change an actor's names, units and meaning, in every study. Its function stays."""
+        old = self.actor(actor)
+        new = replace(old, signature=signature)
+        limit = signature.meaning.step_limit
+        if limit not in (None, old.signature.meaning.step_limit) and abs(old.limits).max() > limit:
+            raise InputError(
+                "A step limit clips the action, so it is more than a label. "
+                "Import the actor again with that step limit."
+            )
+        entry, data, suffix = actor_part(new, "actor")
+        with self._storage.changing() as entries:
+            stored = entry_of(entries, actor, "actor")
+            stored.update(file=self._storage.put(data, suffix), summary=entry["summary"])
+
+    def rename(self, id: str, name: str) -> None:
+        with self._storage.changing() as entries:
+            entry_of(entries, id)["name"] = checked_name(name)
+
+    def save_view(self, study: str, name: str, view: Any, overwrite: bool = False) -> Item:
+        """Keep a JSON value. `study` is an item's id, or the key of a bundled study."""
+        try:
+            text = json.dumps(view, allow_nan=False)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InputError(f"A view must consist of JSON values: {error}.") from error
+        if len(text) > LARGEST_VIEW:
+            raise InputError(f"A view may take {LARGEST_VIEW:,} characters. Save a simpler one.")
+        entry = new_entry("view", name, "", [study]) | {"view": json.loads(text)}
+        with self._storage.changing() as entries:
+            for id, other in entries.items():
+                if all(other[key] == entry[key] for key in ("kind", "name", "uses")):
+                    if not overwrite:
+                        raise InputError(f"There is a view named {name!r}. Choose another name.")
+                    entries[id] = entry
+                    return item_of(entries, id)
+            return item_of(entries, self._add(entries, entry))
+
+    def views(self, study: str) -> list[Item]:
+        return [item for item in self.items("view") if item.uses == (study,)]
+
+    def view(self, id: str) -> Any:
+        return entry_of(self._storage.entries(), id, "view")["view"]
+
+    def dependents(self, id: str) -> list[Item]:
+        """What deleting this item takes along: the studies that use it, and their views."""
+        return dependents_of(self._storage.entries(), id)
+
+    def delete(self, id: str, along: Sequence[str] = ()) -> None:
+        """Delete an item. A study's actors, log and grid stay.
+
+        `along` are the ids of the `dependents` that the user agreed to lose. If there are others,
+        perhaps made meanwhile in another window, nothing is deleted and `InUse` is raised.
+        """
+        with self._storage.changing() as entries:
+            dependents = dependents_of(entries, id)
+            if any(item.id not in along for item in dependents):
+                names = listed(f"the {item.kind} {item.name}" for item in dependents)
+                raise InUse(
+                    f"Deleting {entries[id]['name']} would also delete {names}. "
+                    "Confirm that, or keep it.",
+                    dependents,
+                )
+            for each in (id, *(item.id for item in dependents)):
+                del entries[each]
+
+    def _bytes(self, id: str, kind: Kind) -> bytes:
+        with self._storage.locked() as entries:
+            return self._storage.get(entry_of(entries, id, kind)["file"])
+
+    def _add(self, entries: Entries, entry: dict, data: bytes = b"", suffix: str = "") -> str:
+        id = uuid4().hex[:16]
+        entries[id] = entry | ({"file": self._storage.put(data, suffix)} if suffix else {})
+        return id
