@@ -12,7 +12,8 @@ from core.arrays import Floats, Ints, as_observations
 from core.errors import InputError
 from core.tree.domain import Domain
 from core.tree.engine import layout
-from core.tree.engine.layout import ACTION, OPEN, OUTSIDE, SPLIT
+from core.tree.engine.layout import ACTION, OPEN, OUTSIDE, SPLIT, Nodes
+from core.tree.grafting import path_to
 
 OUTSIDE_DOMAIN = -1
 IN_OPEN_BRANCH = -2
@@ -57,6 +58,10 @@ class Tree:
     limits: Floats
     tolerance: float
     origin: Origin
+
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(self.kinds, self.tests, self.maps, self.open_bounds)
 
     @cached_property
     def _index(self) -> tuple[Ints, Ints, Ints]:
@@ -111,13 +116,7 @@ class Tree:
 
     def path(self, node: int) -> list[tuple[int, bool]]:
         """The splits from the root down to `node`, each with the outcome that leads on."""
-        steps, current = [], 0
-        while current != node:
-            branches = self.children(current)
-            outcome = bool(node >= branches[1])
-            steps.append((current, outcome))
-            current = branches[outcome]
-        return steps
+        return path_to(self.ends, node)
 
     def walls(self, node: int) -> Floats:
         """The path to `node` as rows with row · (x, 1) <= 0 on its region."""
@@ -161,4 +160,13 @@ class Tree:
         return f"<Tree of {self.origin.shape}: {self.leaf_count} leaves, {state}>"
 
 
-__all__ = ["ACTION", "IN_OPEN_BRANCH", "OPEN", "OUTSIDE", "OUTSIDE_DOMAIN", "SPLIT", "Origin", "Tree"]
+__all__ = [
+    "ACTION",
+    "IN_OPEN_BRANCH",
+    "OPEN",
+    "OUTSIDE",
+    "OUTSIDE_DOMAIN",
+    "SPLIT",
+    "Origin",
+    "Tree",
+]

@@ -1,0 +1,174 @@
+"""From an actor and a domain to its exact tree."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from numbers import Integral, Real
+from time import perf_counter
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from core.actor.network import Actor
+from core.arrays import Floats
+from core.errors import InputError
+from core.tree import growth
+from core.tree.domain import Domain
+from core.tree.engine.layout import OPEN, Nodes
+from core.tree.engine.merge import merge_equal
+from core.tree.grafting import joined, pieces
+from core.tree.growth import Budget, Route
+from core.tree.model import Origin, Tree
+from core.tree.packing import pack
+from core.tree.walker import Cramped, Walker
+
+DEFAULT_SECONDS = 60.0
+_MOST_LEAVES = 2_000_000
+_MOST_BYTES = 400_000_000
+
+_compiled: set[Any] = set()
+
+
+def build_tree(
+    actor: Actor,
+    box: ArrayLike,
+    where: str | Iterable[str] | None = (),
+    max_leaves: int | None = None,
+    seconds: float | None = DEFAULT_SECONDS,
+    engine: str = "fast",
+    *,
+    compress: bool = True,
+    threads: int | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Tree:
+    """The decision tree that equals `actor` on the box, where all conditions in `where` hold.
+
+    Past `max_leaves` or `seconds` the result is partial: the top of the tree, with open branches.
+    `engine="z3"` is the paper's method, for small actors. `compress=False` keeps one leaf per
+    activation pattern. Long builds use all cores unless `threads` says otherwise. `progress` hears
+    the number of leaves now and then, and cancels the build by raising.
+    """
+    if not isinstance(actor, Actor):
+        raise InputError("build_tree takes an Actor; make one with core.load_actor(...).")
+    if engine not in ("fast", "z3"):
+        raise InputError(f'Unknown engine {engine!r}; choose "fast" or "z3".')
+    domain = Domain.of(actor.signature, box, where)
+    budget = _budget(actor, max_leaves, seconds, threads, progress)
+    if engine == "fast":
+        tree = _grow(actor, domain, (), budget, compress)
+    else:
+        from core.tree.reference import reference_nodes
+
+        margins = pack(actor, compress).margins(domain.reach)
+        nodes = reference_nodes(actor, domain, budget, compress)
+        tree = _finished(actor, domain, nodes, margins, compress)
+    if not (tree.leaf_count or tree.open_count):
+        raise domain.empty_error()
+    return tree
+
+
+def expand(
+    actor: Actor,
+    tree: Tree,
+    node: int,
+    max_leaves: int | None = None,
+    seconds: float | None = DEFAULT_SECONDS,
+) -> Tree:
+    """The same tree, with the open branch at `node` built to at most `max_leaves` leaves."""
+    if not 0 <= node < tree.node_count or tree.kinds[node] != OPEN:
+        raise InputError(f"Node {node} is not an open branch of this tree.")
+    if actor.digest != tree.origin.digest:
+        raise InputError("This tree was built from another actor; expand it with that one.")
+    path = tree.path(node)
+    route = tuple(outcome for _, outcome in path)
+    tests = tree.tests[[tree.slots[split] for split, _ in path]]
+    budget = _budget(actor, max_leaves, seconds, None, None)
+    branch = _grow(actor, tree.domain, route, budget, True, tests)
+    nodes = joined(pieces(tree.nodes, {node: [branch.nodes]}))
+    return replace(tree, **nodes._asdict(), tolerance=max(tree.tolerance, branch.tolerance))
+
+
+def _budget(
+    actor: Actor,
+    leaves: int | None,
+    seconds: float | None,
+    threads: int | None,
+    progress: Callable[[int], None] | None,
+) -> Budget:
+    if leaves is None:
+        leaf_bytes = 8 * (actor.input_count + 1) * (actor.output_count + 1)
+        leaves = min(_MOST_LEAVES, _MOST_BYTES // leaf_bytes)
+    if threads is None:
+        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    for name, count in (("max_leaves", leaves), ("threads", threads)):
+        if not isinstance(count, int | Integral) or count < 1:
+            raise InputError(f"{name} is {count!r}; give a whole number of at least 1.")
+    if seconds is not None and not (isinstance(seconds, float | Real) and seconds > 0):
+        raise InputError(f"seconds is {seconds!r}; give a positive number.")
+    return Budget(int(leaves), perf_counter() + (seconds or np.inf), int(threads), progress)
+
+
+def _grow(
+    actor: Actor,
+    domain: Domain,
+    route: Route,
+    budget: Budget,
+    compress: bool,
+    route_tests: Floats | None = None,
+) -> Tree:
+    for room in domain.frame.rooms():
+        try:
+            started = perf_counter()
+            walker = Walker(actor, domain, room, compress)
+            if room.kind not in _compiled:  # compiling does not count against the budget
+                walker.run(min_size=1.0)
+                _compiled.add(room.kind)
+                budget = replace(budget, deadline=budget.deadline + perf_counter() - started)
+            if route_tests is not None:
+                _check_route(walker, route, route_tests, domain.reach)
+            if nodes := growth.whole(walker, route, budget):
+                tree = _finished(actor, domain, nodes, walker.margins, compress)
+                if (tree.node_count + 1) // 2 <= budget.leaves:
+                    return tree
+            nodes = growth.top(walker, route, budget)
+            return _finished(actor, domain, nodes, walker.margins, compress)
+        except Cramped:
+            continue
+    raise AssertionError("rooms never end")
+
+
+def _check_route(walker: Walker, route: Route, tests: Floats, reach: Floats) -> None:
+    """A branch is found again by its outcomes, which must meet the same tests as before."""
+    met = walker.run(route, min_size=1.0).route_tests
+    if (
+        met.shape != tests.shape
+        or (np.abs(met - tests) @ reach > np.abs(tests) @ reach * 1e-10).any()
+    ):
+        raise InputError(
+            "This tree's tests are not the fast engine's; build it again to expand it."
+        )
+
+
+def _finished(actor: Actor, domain: Domain, nodes: Nodes, margins: Floats, compress: bool) -> Tree:
+    """Merge, and work out how far rounding can have moved the action."""
+    packed, squash, limits = pack(actor, compress), actor.squash, actor.limits
+    argmax = squash.kind == "argmax"
+    errors = np.zeros(1) if argmax else margins[-1, : actor.output_count].copy()
+    drift = 0.0
+    if compress:
+        depth = len(nodes.tests) if domain.rest else packed.kinks
+        *counts, drift = merge_equal(nodes, domain.reach, errors / 4, depth)
+        nodes = Nodes(*(part[:count] for part, count in zip(nodes, counts, strict=False)), nodes[3])
+    # Each layer may decide a neuron wrongly by its margin; the rest is plain rounding and merging.
+    errors *= len(margins) + drift / 4
+    bounds = nodes.open_bounds
+    if len(bounds) and not argmax:
+        values = np.moveaxis(bounds + errors[:, None] * (-1, 1), 1, 2)
+        actions = np.moveaxis(squash.apply(values), 1, 2)
+        bounds = np.clip(actions, limits[:, :1], limits[:, 1:])
+    if squash.kind == "tanh":
+        errors = errors * squash.scale + np.abs(limits).max(axis=1) * 2.0**-50
+    origin = Origin(actor.digest, actor.shape, packed.kinks)
+    tolerance = max(errors.tolist())
+    return Tree(*nodes[:3], bounds, domain, actor.signature, squash, limits, tolerance, origin)

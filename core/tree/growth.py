@@ -1,0 +1,122 @@
+"""Growing a tree within its budget: whole if it fits, or else its top, largest cells first."""
+
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from threading import Lock
+from time import perf_counter
+
+import numpy as np
+
+from core.tree.engine.layout import Nodes
+from core.tree.grafting import joined, open_routes, pieces
+from core.tree.walker import Branch, Walker
+
+Route = tuple[bool, ...]
+
+# The try for the whole tree leaves this much of the time for its top.
+_TIME_FOR_TOP = 0.25
+# A walk is shared among threads once it has run this long.
+_LONG = 0.1
+
+
+@dataclass(frozen=True)
+class Budget:
+    """`progress` hears the leaves built so far, from any thread, and may raise to cancel."""
+
+    leaves: int
+    deadline: float
+    threads: int
+    progress: Callable[[int], None] | None
+
+
+class _OverBudget(Exception):
+    pass
+
+
+class _Meter:
+    """Counts the leaves of walks, and stops them all at a limit."""
+
+    def __init__(self, budget: Budget, leaves: float, deadline: float) -> None:
+        self.report, self.limit, self.deadline = budget.progress, leaves, deadline
+        self.leaves, self.lock = 0, Lock()
+
+    def __call__(self, new_leaves: int) -> bool:
+        with self.lock:
+            self.leaves += new_leaves
+        if self.leaves > self.limit or perf_counter() > self.deadline:
+            raise _OverBudget
+        if self.report:
+            self.report(self.leaves)
+        return True
+
+
+def whole(walker: Walker, route: Route, budget: Budget) -> Nodes | None:
+    """The complete branch, or None. It may exceed the budget a little, since merging follows."""
+    deadline = budget.deadline - _TIME_FOR_TOP * min(budget.deadline - perf_counter(), 1e9)
+    meter = _Meter(budget, budget.leaves * 1.25 + 256, deadline)
+    try:
+        nodes = _run_sharing(walker, route, meter, lambda: budget.threads > 1)
+        if len(nodes.open_bounds):
+            return _finish_in_threads(walker, route, nodes, meter, budget.threads)
+    except _OverBudget:
+        return None
+    return nodes
+
+
+def _run_sharing(walker: Walker, route: Route, meter: _Meter, idle: Callable[[], bool]) -> Nodes:
+    """Walk a branch, but leave the rest open once it has run long and a thread is idle."""
+    long = perf_counter() + _LONG
+    meter(-len(route))  # the leaves off the route are not the tree's
+    nodes = walker.run(
+        route, 0.0, lambda new: meter(new) and not (perf_counter() > long and idle())
+    ).nodes
+    meter(-len(nodes.open_bounds))
+    return nodes
+
+
+def _finish_in_threads(
+    walker: Walker, route: Route, started: Nodes, meter: _Meter, threads: int
+) -> Nodes:
+    built: dict[Route, Nodes] = {route: started}
+    rests: dict[Route, dict[int, Route]] = {}
+    running = {}
+
+    def runs(branch: Route) -> list[Nodes]:
+        return pieces(built[branch], {node: runs(rest) for node, rest in rests[branch].items()})
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            while len(rests) < len(built) or running:
+                for branch in built.keys() - rests.keys():
+                    rests[branch] = {n: branch + r for n, r in open_routes(built[branch]).items()}
+                    for rest in reversed(rests[branch].values()):
+                        task = pool.submit(
+                            _run_sharing, walker, rest, meter, lambda: len(running) < threads
+                        )
+                        running[task] = rest
+                for task in wait(running, return_when=FIRST_COMPLETED).done:
+                    built[running.pop(task)] = task.result()
+        finally:
+            meter.limit = -np.inf  # whatever still runs stops at its next pause
+    return joined(runs(route))
+
+
+def top(walker: Walker, route: Route, budget: Budget) -> Nodes:
+    """The largest cells that the budget allows, found by walks down to ever smaller ones."""
+
+    def down_to(min_size: float) -> Branch:
+        return walker.run(route, min_size, _Meter(budget, np.inf, budget.deadline))
+
+    best, min_size = walker.run(route, 1.0).nodes, max(4 / budget.leaves, 1 / 16)
+    try:
+        while len(best.open_bounds):
+            branch = down_to(min_size)
+            sizes = branch.split_sizes
+            if len(sizes) >= budget.leaves:
+                return down_to(np.partition(sizes, -budget.leaves)[-budget.leaves]).nodes
+            best = branch.nodes
+            min_size *= min(max(len(sizes) / (1.2 * budget.leaves), 1 / 6), 0.8)
+    except _OverBudget:
+        pass
+    return best

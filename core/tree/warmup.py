@@ -1,0 +1,32 @@
+"""Compiling the kernels before the first user waits for them: `python -m core.tree.warmup`."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from core.actor.network import Actor, Layer
+from core.jit import CACHE_FOLDER
+from core.tree.build import build_tree
+from core.tree.rules import needed_tests
+from core.tree.survey import survey
+
+# One dimension for each kind of cell.
+DIMENSIONS = (2, 3, 7)
+
+
+def is_compiled(dimensions: Iterable[int] = DIMENSIONS) -> bool:
+    return all((CACHE_FOLDER / f"ready-{dimension}").exists() for dimension in dimensions)
+
+
+def warm_up(dimensions: Iterable[int] = DIMENSIONS) -> None:
+    """Load the kernels, compiling those that this machine has not cached."""
+    for dimension in dimensions:
+        actor = Actor.of(Layer.of(np.eye(dimension)[:1], low=0.0))
+        tree = build_tree(actor, [(-1, 1)] * dimension)
+        tree.predict(survey(tree).inner)
+        needed_tests(tree, 1)
+        (CACHE_FOLDER / f"ready-{dimension}").touch()
+
+
+if __name__ == "__main__":
+    warm_up()
