@@ -2,7 +2,13 @@
 
 from core.report.wording.cards import Card, action_text, card, node_title, small_print
 from core.report.wording.conditions import rule_conditions, test_text
-from core.report.wording.names import action_title, input_title, meaning_facts, sign_words
+from core.report.wording.names import (
+    action_title,
+    domain_facts,
+    input_title,
+    meaning_facts,
+    sign_words,
+)
 from core.report.wording.numbers import counted, number, percent
 from core.report.wording.sentence import summary
 
@@ -12,6 +18,7 @@ __all__ = [
     "action_title",
     "card",
     "counted",
+    "domain_facts",
     "input_title",
     "meaning_facts",
     "node_title",

@@ -43,6 +43,15 @@ class Axis:
     def text(self, value: float, unit: bool = True) -> str:
         return with_unit(fixed(value, self.decimals), self.unit if unit else "")
 
+    def between(self, start: float, stop: float) -> str:
+        return f"between {self.text(start, unit=False)} and {self.text(stop)}"
+
+    def covered(self, ends: Ends) -> float:
+        """The share of the axis that lies beyond these ends."""
+        start = self.low if ends.below is None else ends.below
+        stop = self.high if ends.above is None else ends.above
+        return 1 - (stop - start) / (self.high - self.low)
+
     def extent(self, level: float, above: bool) -> tuple[float, float]:
         return self.landscape.extent(self.direction, level, above)
 
@@ -61,6 +70,17 @@ class Axis:
     def always(self, level: float, above: bool) -> Ends:
         """The ends of the axis where the action is always at or above the level, or at or below."""
         return self.outside(self.extent(level, not above))
+
+
+def thresholds(axis: Axis, verbs: tuple[str, str], ends: Ends, named: bool = True) -> str:
+    """As in: injects wherever V4 is below 0.98 p.u. and absorbs above 1.02 p.u."""
+    claims: list[str] = []
+    for verb, side, end in zip(verbs, ("below", "above"), ends, strict=True):
+        if end is not None:
+            where = f"wherever {axis.name} is " if named and not claims else ""
+            repeated = claims and verbs[0] == verbs[1]
+            claims.append(f"{'' if repeated else verb + ' '}{where}{side} {axis.text(end)}")
+    return " and ".join(claims)
 
 
 def voltage_inputs(tree: Tree) -> Bools:
@@ -98,9 +118,8 @@ def input_phrase(tree: Tree, index: int) -> str:
     return f"{signal.name} ({signal.label})"
 
 
-def equal_voltages(landscape: Landscape) -> Axis | None:
+def equal_voltages(tree: Tree, output: int) -> Axis | None:
     """The voltage on the part of the domain where all voltages are equal, whatever else is."""
-    tree = landscape.tree
     box, voltages = tree.domain.box, voltage_inputs(tree)
     others = np.flatnonzero(~voltages & (box[:, 1] > box[:, 0]))
     if voltages.sum() < 2 or len(others) > 1:
@@ -111,18 +130,7 @@ def equal_voltages(landscape: Landscape) -> Axis | None:
     directions = np.vstack([voltages, np.eye(len(box))[others]])
     origin = np.where(directions.any(axis=0), 0.0, box[:, 0])
     cells = regions(tree, Plane(origin, directions, np.vstack([shared, box[others]])))
-    return axis_on(Landscape(tree, landscape.output, cells), voltages)
-
-
-def influences(landscape: Landscape) -> Floats:
-    """Per input, the mean size of the action's slope, times the width of its range."""
-    tree, weights = landscape.tree, landscape.shares
-    if tree.squash.kind == "tanh":
-        low, high = landscape.cell_values
-        rise = np.tanh(high) - np.tanh(low)
-        weights = weights * np.divide(rise, high - low, out=np.zeros_like(rise), where=high > low)
-    slopes = tree.maps[landscape.leaves, landscape.output, :-1]
-    return weights @ np.abs(slopes) * (tree.domain.box[:, 1] - tree.domain.box[:, 0])
+    return axis_on(Landscape(tree, output, cells), voltages)
 
 
 def candidate_axes(landscape: Landscape, strengths: Floats, most: int = 2) -> list[Axis]:

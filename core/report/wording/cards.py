@@ -93,7 +93,7 @@ def card(tree: Tree, node: int, output: int = 0, hours: float | None = None) -> 
     facts = []
     if not tree.signature.categories:
         label = "Action" if tree.signature.meaning.stated else "Output"
-        if _has_open(tree, node) or measured.regions is None:
+        if _has_open(tree, node):
             ends = measured.low[node, output], measured.high[node, output]
             facts.append((f"{label}, outer bounds", span(*ends, tree.signature.meaning.unit)))
         else:

@@ -43,7 +43,7 @@ def test_text(tree: Tree, node: int) -> str:
 
 
 def rule_conditions(tree: Tree, node: int) -> list[str]:
-    """What leads to `node`, in full and with one more digit, without conditions that are implied."""
+    """What leads to `node`, in full and with one more digit. Implied conditions are dropped."""
     terms = len(tree.signature.inputs)
     return [_text(tree, split, taken, 1, terms) for split, taken in needed_tests(tree, node)]
 

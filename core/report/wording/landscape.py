@@ -46,17 +46,6 @@ class Landscape:
         low = np.minimum.reduceat(self.values, self.starts)
         return low, np.maximum.reduceat(self.values, self.starts)
 
-    @cached_property
-    def action_range(self) -> tuple[float, float]:
-        low, high = self.squashed(np.array([self.values.min(), self.values.max()]))
-        return float(low), float(high)
-
-    def squashed(self, values: Floats) -> Floats:
-        squash = self.tree.squash
-        if squash.kind != "tanh":
-            return values
-        return squash.offset[self.output] + squash.scale[self.output] * np.tanh(values)
-
     def unsquashed(self, level: float) -> float:
         squash = self.tree.squash
         if squash.kind != "tanh":

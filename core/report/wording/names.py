@@ -90,3 +90,12 @@ def meaning_facts(meaning: Meaning) -> list[tuple[str, str]]:
     if meaning.device_limit is not None:
         facts.append(("Device limit", span(*meaning.device_limit, meaning.unit)))
     return facts
+
+
+def domain_facts(tree: Tree) -> list[tuple[str, str]]:
+    """Each input's bounds, with every digit that was given, and then the conditions."""
+    facts = [
+        (input_title(each), " to ".join(dict.fromkeys(number(end, digits=12) for end in bounds)))
+        for each, bounds in zip(tree.signature.inputs, tree.domain.box, strict=True)
+    ]
+    return facts + [("Only where", text) for text in tree.domain.conditions]

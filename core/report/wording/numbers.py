@@ -63,10 +63,7 @@ def span(low: float, high: float, unit: str | None = "", joint: str = "to") -> s
 
 def percent(share: float, exact: bool = True) -> str:
     """A share, which reads 0 % or 100 % only if it is."""
-    if 0.995 <= share < 1 - 1e-12:
-        text = "over 99 %"
-    else:
-        text = f"{number(100 * share, digits=2)} %"
+    text = "over 99 %" if 0.995 <= share < 1 - 1e-12 else f"{number(100 * share, digits=2)} %"
     return text if exact else f"an estimated {text.removeprefix('over ')}"
 
 

@@ -1,0 +1,84 @@
+"""Where an action is positive, and where it is negative."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.report.wording.amounts import Amounts
+from core.report.wording.axes import Axis, Ends, equal_voltages, thresholds
+from core.report.wording.numbers import round_down, round_up, span
+
+# Operators think in mean voltage, so another axis must decide this much more to be chosen.
+_MEAN_BONUS = 0.25
+
+
+class Signs(NamedTuple):
+    """On `axis`, the action has one sign below `ends.below` and the other above `ends.above`."""
+
+    axis: Axis
+    falling: bool
+    ends: Ends
+
+    @property
+    def undecided(self) -> float:
+        """The part of the axis on which no sign is claimed, plus 1 for each missing end."""
+        return 1 - self.axis.covered(self.ends) + self.ends.count(None)
+
+
+def signs_on(axis: Axis, action: Amounts) -> Signs:
+    positive, negative = axis.always(action.zero, True), axis.always(-action.zero, False)
+    falling = Signs(axis, True, Ends(positive.below, negative.above))
+    rising = Signs(axis, False, Ends(negative.below, positive.above))
+    return min(falling, rising, key=lambda signs: signs.undecided)
+
+
+def clearest_signs(axes: list[Axis], action: Amounts) -> Signs | None:
+    """On the axis that decides the sign best; None if none decides it anywhere."""
+    found = [signs_on(axis, action) for axis in axes]
+    return min(
+        (signs for signs in found if signs.ends != (None, None)),
+        key=lambda signs: signs.undecided - _MEAN_BONUS * signs.axis.is_mean,
+        default=None,
+    )
+
+
+def _claim(signs: Signs, action: Amounts, named: bool) -> str:
+    negative, positive = action.words or ("gives a negative output", "gives a positive output")
+    verbs = (positive, negative) if signs.falling else (negative, positive)
+    claim = thresholds(signs.axis, verbs, signs.ends, named)
+    supports = signs.falling == (action.meaning.sign == "injects")
+    if action.words and signs.axis.is_voltage and not supports and None not in signs.ends:
+        return f"{claim}: the opposite of voltage support"
+    return claim
+
+
+def direction(subject: str, signs: Signs | None, action: Amounts) -> str:
+    whole = span(action.low, action.high, action.meaning.unit)
+    if signs is not None:
+        rest = f"; over the whole domain it outputs {whole}" if None in signs.ends else ""
+        return f"{subject} {_claim(signs, action, named=True)}{rest}."
+    if action.words and action.has_both_signs:
+        return f"{subject} both {' and '.join(action.words)} in this domain ({whole})."
+    return f"{subject} {action.does()} in this domain."
+
+
+def on_equal_voltages(whole: Signs | None, action: Amounts) -> str:
+    """What this slice adds to `whole`. Nearby buses differ little, so it is what really occurs."""
+    axis = equal_voltages(action.tree, action.output) if action.has_both_signs else None
+    if axis is None or None in (signs := signs_on(axis, action)).ends:
+        return ""
+    count = np.count_nonzero(axis.direction)
+    inputs = f"{'both' if count == 2 else 'all'} {'voltages' if axis.is_voltage else 'inputs'}"
+    if not axis.is_voltage and count < len(axis.direction):
+        inputs = axis.name.removeprefix("the mean of ")
+    start = f"With {inputs} equal, it"
+    if whole is None or None in whole.ends or whole.falling != signs.falling:
+        return f"{start} {_claim(signs, action, named=False)}."
+    if not whole.axis.is_mean or signs.undecided > 0.5 * whole.undecided:
+        return ""
+    sides = axis.extent(action.zero, False), axis.extent(-action.zero, True)
+    first, last = max(side[0] for side in sides), min(side[1] for side in sides)
+    if axis.text(first) == axis.text(last):
+        return f"{start} crosses zero at {axis.text(first)}."
+    ends = round_down(first, axis.decimals), round_up(last, axis.decimals)
+    return f"{start} changes sign {axis.between(*ends)}."
