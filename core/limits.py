@@ -2,7 +2,7 @@
 
 from math import prod
 from pathlib import Path
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from core.errors import InputError
 
@@ -41,6 +41,9 @@ def check_archive(archive: ZipFile, limit: int = UNPACKED_BYTES) -> None:
             f"The archive holds {len(members):,} files, where the limit is {ARCHIVE_MEMBERS:,}. "
             "Unpack it and open the file that you need."
         )
+    # zipfile unpacks the other methods without any bound on memory.
+    if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in members):
+        raise InputError("The archive uses an unusual compression; pack it as an ordinary zip.")
     check_size("The unpacked archive", sum(member.file_size for member in members), limit)
 
 

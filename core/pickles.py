@@ -45,13 +45,15 @@ def read_pickle(data: bytes | io.BytesIO, persistent: Callable[[Any], Any] | Non
     """
     machine = _Machine(persistent)
     try:
-        for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+        for count, (opcode, argument, position) in enumerate(pickletools.genops(data)):
             if count > PICKLE_STEPS:
                 raise InputError(
                     f"The pickle has more than {PICKLE_STEPS:,} parts, as a replay buffer would. "
                     "Save the actor alone."
                 )
             machine.step(opcode.name, argument)
+            if machine.copied > 100 * (position or 0) + PICKLE_STEPS:
+                raise ValueError("it repeats its parts without end")
         return machine.stack.pop()
     except InputError:
         raise
@@ -65,6 +67,7 @@ class _Machine:
         self.stack: list[Any] = []
         self.outer: list[list[Any]] = []
         self.memo: dict[int, Any] = {}
+        self.copied = 0
 
     def take(self, count: int) -> list[Any]:
         return [self.stack.pop() for _ in range(count)][::-1]
@@ -100,6 +103,8 @@ class _Machine:
             case _:
                 value = self.make(opcode, argument)
                 self.stack.append(value)
+                if opcode in ("REDUCE", "NEWOBJ", "OBJ", "STACK_GLOBAL"):
+                    self.copied += len(value.name if isinstance(value, Record) else value)
 
     def make(self, opcode: str, argument: Any) -> Any:
         if opcode in _LITERALS:

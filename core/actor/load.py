@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from core.actor.chain import Chain
 from core.actor.network import Actor
 from core.actor.options import Options
 from core.actor.settle import settle
@@ -24,11 +25,14 @@ def load_actor(source: Any, **options: Any) -> Actor:
     `squash`, `action_range` or `normalizer`; `MissingOptions.options` lists those needed.
     `unit`, `sign`, `mode`, `step_limit` (which clips the action) and `device_limit` give the
     action's meaning, and `input_names`, `input_kinds` and `output_names` describe the signals.
+    Given an `Actor`, the options are added to it.
     """
     stated = Options(**options)
     if isinstance(source, str | PathLike):
         return _open(Source.from_path(Path(source)), stated)
     with _refusals_naming(type(source).__name__):
+        if isinstance(source, Actor):
+            return _settle(Reading(Chain.of(source), signature=source.signature), stated)
         return _settle(_reader("torch_module").read_live(source, stated), stated)
 
 

@@ -22,17 +22,16 @@ class Operators:
 
     def __init__(self, batch: int = 1) -> None:
         self.batch = batch
-        self.steps = 0
+        self.budget = graph.Budget()
         self.views: dict[Signal, list[Signal]] = {}
         self.overwritten: dict[Signal, Signal | None] = {}
 
     def call(self, op: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-        self.steps += 1
-        graph.check_steps(self.steps)
         name = op.removesuffix("_")
         first, *rest = map(self.current, arguments)
         keywords = {key: self.current(value) for key, value in keywords.items()}
         value = self._function(name, first, rest, keywords)(first, *rest, **keywords)
+        self.budget.spend(value)
         if name != op and value is not first:
             if not isinstance(first, Signal):
                 raise unsupported(f"{op} on stored values, which keeps state between calls")
@@ -45,7 +44,9 @@ class Operators:
 
     def current(self, value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return [self.current(item) if isinstance(item, Signal) else item for item in value]
+            return [
+                self.current(item) if isinstance(item, Signal) else item for item in flat(value)
+            ]
         while isinstance(value, Signal) and value in self.overwritten:
             value = self.overwritten[value]
             if value is None:
@@ -67,6 +68,12 @@ class Operators:
                 f"the operation {name} with options ({', '.join(keywords)})"
             ) from None
         return function
+
+
+def flat(items: Any) -> Any:
+    if any(isinstance(item, list | tuple | dict) for item in items):
+        raise unsupported("nested lists")
+    return items
 
 
 def _reshape(x: Any, size: Any = None, shape: Any = None, *, batch: int) -> Any:

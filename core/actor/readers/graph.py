@@ -91,6 +91,22 @@ def _fitting() -> Iterator[None]:
         raise Mismatch(f"The network's shapes do not fit ({error}); export it again.") from error
 
 
+class Budget:
+    """Bounds the steps of a graph and the memory that its values take, side branches included."""
+
+    def __init__(self) -> None:
+        self.steps = self.numbers = 0
+
+    def spend(self, value: Any) -> None:
+        self.steps += 1
+        if isinstance(value, np.ndarray):
+            self.numbers += value.size
+        elif isinstance(value, Signal) and isinstance(chain := value.chain, Chain):
+            self.numbers += chain.pending.size + sum(each.weight.size for each in chain.layers[-1:])
+        check_steps(self.steps)
+        check_parameters(self.numbers // 8)  # a layer's weights pass through a few steps
+
+
 def result(value: Any) -> Chain:
     if isinstance(value, tuple | list):
         if len(value) != 1:

@@ -92,10 +92,12 @@ class _Run:
         inputs = [each for each in self.graph.input if each.name not in self.values]
         graph.check_one_input([each.name for each in inputs])
         self.values[inputs[0].name] = self.observation(inputs[0].type.tensor_type)
+        budget = graph.Budget()
         for node in self.graph.node:
             if node.output[0] in self.values:
                 raise ValueError(f"{node.output[0]} is assigned twice")
-            self.values[node.output[0]] = self.apply(node)
+            self.values[node.output[0]] = value = self.apply(node)
+            budget.spend(value)
         return graph.result([self.values[each.name] for each in self.graph.output])
 
     def observation(self, declared: Any) -> Signal:

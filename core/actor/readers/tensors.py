@@ -44,9 +44,14 @@ class TorchArchive:
             if marker in (name, name.partition("/")[2])
         )
         self.names = {name.removeprefix(self.root) for name in archive.namelist()}
-        self.read = cache(lambda name: archive.read(self.root + name))
+        self.archive, self.read = archive, cache(self._read)
         if "byteorder" in self.names and self.read("byteorder") != b"little":
             raise InputError("The file was saved on a big-endian machine; export it as ONNX.")
+
+    def _read(self, name: str) -> bytes:
+        member = self.archive.getinfo(self.root + name)
+        with self.archive.open(member) as stream:  # with a size, a false directory costs nothing
+            return stream.read(member.file_size)
 
     def unpickle(self, stem: str) -> Any:
         def storage(reference: tuple[Any, ...]) -> Storage:

@@ -11,7 +11,7 @@ import numpy as np
 from core.actor.chain import Chain, Mismatch
 from core.actor.options import Options
 from core.actor.readers import graph
-from core.actor.readers.aten import Operators
+from core.actor.readers.aten import Operators, flat
 from core.actor.readers.graph import Signal, constant, unsupported
 from core.actor.readers.tensors import TorchArchive, is_tensor, to_array
 from core.actor.source import Reading, Source
@@ -233,4 +233,6 @@ def _plain(value: Any) -> Any:
         raise unsupported("a condition or number that depends on the observation")
     if isinstance(value, _Name | Record):
         raise unsupported(f"{value!r} as a number")
-    return value if isinstance(value, list | tuple | str | bool | None) else constant(value).item()
+    if isinstance(value, list | tuple):
+        return flat(value)
+    return value if isinstance(value, str | bool | None) else constant(value).item()
