@@ -51,14 +51,12 @@ def _behaviour(action: Amounts, subject: str) -> list[str]:
     tree, cells, strengths = action.tree, survey(action.tree).regions, _influences(action)
     axes = [] if cells is None else candidate_axes(Landscape(tree, action.output, cells), strengths)
     signs = clearest_signs(axes, action) if action.has_both_signs else None
-    sentences = [
-        direction(subject, signs, action),
-        on_equal_voltages(signs, action),
-        _dependence(tree, strengths),
-    ]
+    sentences = [direction(subject, signs, action), on_equal_voltages(signs, action)]
+    sentences.append(_dependence(tree, strengths, signs.axis.name if signs else ""))
     if axes:
         axis = signs.axis if signs else axes[0]
-        sentences += [describe(axis, action) for describe in (dead_band, saturation, trend)]
+        named = signs is not None and None not in signs.ends
+        sentences += [dead_band(axis, action), saturation(axis, action, named), trend(axis, action)]
     return [*sentences, action.beyond_device()]
 
 
@@ -75,7 +73,7 @@ def _influences(action: Amounts) -> Floats:
     return weights @ np.abs(tree.maps[:, output, :-1]) * np.ptp(tree.domain.box, axis=1)
 
 
-def _dependence(tree: Tree, strengths: Floats) -> str:
+def _dependence(tree: Tree, strengths: Floats, mentioned: str) -> str:
     """Names the inputs besides voltage that matter, such as the actor's own last setpoint."""
     voltages, shares = voltage_inputs(tree), strengths / (strengths.sum() or 1)
     order = [i for i in np.argsort(-shares).tolist() if not voltages[i]]
@@ -83,5 +81,5 @@ def _dependence(tree: Tree, strengths: Floats) -> str:
     if not names or len(strengths) == 1:
         return ""
     if shares[order[0]] > 0.5:
-        return f"It depends mostly on {names[0]}."
+        return f"It depends mostly on {'that input' if names[0] == mentioned else names[0]}."
     return f"It {'also ' if shares[voltages].any() else ''}depends on {listed(names)}."

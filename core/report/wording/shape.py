@@ -4,7 +4,7 @@ import numpy as np
 
 from core.actor.signature import Range
 from core.report.wording.amounts import Amounts
-from core.report.wording.axes import Axis, thresholds
+from core.report.wording.axes import Axis, Ends, thresholds
 from core.report.wording.numbers import number, percent, round_down, round_up
 
 NEARLY_IDLE = 0.01
@@ -69,10 +69,11 @@ def dead_band(axis: Axis, action: Amounts) -> str:
     return "No dead band."
 
 
-def saturation(axis: Axis, action: Amounts) -> str:
+def saturation(axis: Axis, action: Amounts, named: bool) -> str:
+    """`named` says that the sentences before have named the axis."""
     if not np.isfinite(action.limits).any():
         return ""
-    places, named = [], False
+    places: list[tuple[bool, str, Ends | None]] = []
     reached = np.abs(action.limits - [action.low, action.high]) <= action.closeness
     for limit, is_reached, upper in zip(action.limits, reached, (False, True), strict=True):
         # A clip at zero is a dead band, and has been described as one.

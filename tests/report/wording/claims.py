@@ -37,6 +37,7 @@ class Audit:
     def check(self, summary):
         """Fails on a false claim, and on a sentence that it does not understand."""
         checks = (self.thresholds, self.ranges, self.bands, self.shares, self.trend, self.others)
+        self.axis = None
         for sentence in re.split(r"(?<=\.) (?=[A-Z])", summary.replace("−", "-")):
             assert sum(check(sentence) for check in checks), f"not checked: {sentence}"
 
@@ -55,12 +56,13 @@ class Audit:
 
     def thresholds(self, sentence):
         points = self.equal if sentence.startswith("With") else self.points
-        actions, name, verb = self.act(points), "mean", None
+        on_diagonal = points is self.equal
+        actions, name, verb = self.act(points), "mean" if on_diagonal else self.axis, None
         pattern = rf"(?:({VERB}) |and )(?:wherever (.+?) is )?(below|above) {NUMBER}"
         claims = re.findall(pattern, sentence)
         assert len(claims) == len(re.findall("below|above", sentence)), sentence
         for own_verb, own_name, side, value in claims:
-            name, verb = own_name or name, own_verb or verb
+            name, verb, self.axis = own_name or name, own_verb or verb, own_name or self.axis
             beyond = (points @ self.direction(name) - float(value)) * (-1 if side == "below" else 1)
             assert self.does(verb, actions[beyond > SLACK], sentence).all(), sentence
         return len(claims)

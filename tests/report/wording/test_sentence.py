@@ -27,7 +27,7 @@ def test_a_volt_var_curve_is_described_by_its_corners():
     assert said(named(curve(VOLT_VAR))) == (
         "The actor injects wherever the mean voltage is below 0.980 p.u. and absorbs above 1.020 "
         "p.u. Dead band: zero where the mean voltage is between 0.980 and 1.020 p.u. Saturated at "
-        "+1.5 Mvar wherever the mean voltage is below 0.920 p.u., and at −1.5 Mvar above 1.080 p.u."
+        "+1.5 Mvar below 0.920 p.u., and at −1.5 Mvar above 1.080 p.u."
     )
 
 
@@ -98,10 +98,7 @@ def test_constant_saturated_and_practically_constant_differ(ends, phrase):
 def test_a_tanh_is_saturated_only_within_a_stated_closeness():
     tanh = Squash("tanh", (1.5,), (0.0,))
     actor = named(curve([(0.9, 6), (1.1, -6)], limit=np.inf, squash=tanh))
-    assert (
-        "Saturated (within 0.015 Mvar) at +1.5 Mvar wherever the mean voltage is below 0.955 p.u."
-        in said(actor)
-    )
+    assert "Saturated (within 0.015 Mvar) at +1.5 Mvar below 0.955 p.u." in said(actor)
     assert "saturated, within 0.015 Mvar of its limit" in said(actor, [(1.08, 1.1)] * 2)
     assert "It never saturates." in said(actor, [(0.98, 1.02)] * 2)
 
@@ -110,7 +107,8 @@ def test_a_dominant_last_setpoint_is_named():
     actor = named(Actor.of(Layer.of([[2, 2, -3]], -4, -1.5, 1.5)))
     summary = said(actor, [*BOX, LAST.range])
     assert "injects wherever q (Last setpoint) is below −0.14 Mvar" in summary
-    assert "It depends mostly on q (Last setpoint)." in summary
+    assert "It depends mostly on that input." in summary
+    assert "It also depends on q (Last setpoint)." in said(actor, [*BOX, (-0.01, 0.01)])
 
 
 def test_inputs_that_are_not_voltages_are_never_averaged():
