@@ -73,6 +73,8 @@ def _reader(name: str) -> Any:
 def _format_of(source: Source) -> str:
     """The reader for a file, chosen by its content; users' extensions say little."""
     head = source.data[:64]
+    if head[4:9] == b"\0\0\0\0{":  # first, since its length may look like any other mark
+        return "safetensors_file"
     if head.startswith(b"PK"):
         members = source.archive().namelist()
         inner = {name.partition("/")[2] for name in members}
@@ -86,8 +88,6 @@ def _format_of(source: Source) -> str:
             return "torch_save"
         if members and all(name.endswith(".npy") for name in members):
             raise _arrays_only([name.removesuffix(".npy") for name in members])
-    elif head[8:10] in (b'{"', b"{}"):
-        return "safetensors_file"
     elif head.startswith(b"\x80"):
         return "torch_save"
     elif head.startswith(b"\x08"):

@@ -23,7 +23,7 @@ ACTIVATIONS = {
 }
 SMOOTH = {
     *("tanh", "sigmoid", "elu", "selu", "celu", "gelu", "silu", "swish", "mish", "softplus"),
-    *("softsign", "hardswish", "logsigmoid", "tanhshrink", "erf", "exp", "log"),
+    *("softsign", "hardswish", "logsigmoid", "tanhshrink", "erf"),
 }
 
 

@@ -15,6 +15,7 @@ from torch import nn
 
 from core.actor.load import load_actor, read_actor
 from core.errors import InputError, MissingOptions
+from tests.actor.test_torch_files import GRAPHS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 OBS = np.random.default_rng(0).uniform(-2, 2, (200, 3)).astype(np.float32)
@@ -84,6 +85,24 @@ def test_signature_holds_the_exact_spaces(tmp_path):
     assert signature.outputs[1].range == (TWO_DEVICES.low[1], TWO_DEVICES.high[1])
     chooser = load_actor(zipped(make(DQN, Feeder(Discrete(4))), tmp_path))
     assert len(chooser.signature.categories) == 4
+
+
+class Deterministic(nn.Module):
+    def __init__(self, actor):
+        super().__init__()
+        self.actor = actor
+
+    def forward(self, obs):
+        return self.actor(obs, deterministic=True)
+
+
+@pytest.mark.parametrize("form", ["onnx", "traced"])
+@pytest.mark.parametrize("sde", [False, True])
+def test_exported_sac_actor_is_read_past_its_noise_branch(form, sde):
+    model = make(SAC, sde=sde)
+    data = GRAPHS[form](Deterministic(model.actor).eval())
+    ranges = np.transpose([TWO_DEVICES.low, TWO_DEVICES.high])
+    assert_same(read_actor(data, "actor", action_range=ranges), model)
 
 
 class Scaling(FlattenExtractor):

@@ -175,6 +175,17 @@ class Switching(nn.Module):
         return self.net(x) if bool(x[0, 0] > 1) else -self.net(x)
 
 
+def test_script_for_single_observations_is_read_only_where_its_shape_is_certain():
+    def traced(function):
+        return written(torch.jit.save, torch.jit.trace(Custom(function), OBS[0]))
+
+    actor = read_actor(traced(lambda m, x: m.net(x).argmax(0)), "actor.pt")
+    assert_same(actor, Custom(lambda m, x: m.net(x).argmax(1)))
+    for ambiguous in (lambda m, x: m.net(x)[:1], lambda m, x: m.net(x[..., :3])):
+        with pytest.raises(InputError, match="shape of its input"):
+            read_actor(traced(ambiguous), "actor.pt")
+
+
 def doubled(module, inputs: tuple[torch.Tensor], output: torch.Tensor):
     return 2 * output
 
@@ -288,6 +299,7 @@ def around(*middle):
     ("content", "words"),
     [
         (lambda: around(nn.LayerNorm(4)), "1.weight, 1.bias are not part"),
+        (lambda: around(nn.ReLU(), nn.Linear(4, 4)), "room for an activation"),
         (lambda: around(nn.PReLU()), "1.weight are not part"),
         (lambda: around(nn.ReLU(), nn.BatchNorm1d(4), nn.Dropout()), "before or after"),
         (lambda: around(nn.ReLU()) | {"gain": torch.ones(1)}, "gain"),
@@ -319,29 +331,3 @@ def test_cleanrl_needs_no_options(head):
     actor = read_actor(saved((state, around())), "td3.cleanrl_model")
     assert_same(actor, lambda x: net(x).tanh() * scale + bias)
     assert [each.range for each in actor.signature.outputs] == [(-1.5, 1.5), (-1, 3)]
-
-
-def library_module(path, **fields):
-    """A module as another library lays it out; only its class path and fields are ever read."""
-    home, _, name = path.rpartition(".")
-    module = type(name, (nn.Module,), {"__module__": home})()
-    for key, value in fields.items():
-        setattr(module, key, value)
-    return module
-
-
-def test_harl_and_spinning_up_heads():
-    net = mlp(3, 8, 2)
-    body = {"net": net[:2], "mu_layer": net[2], "log_std_layer": nn.Linear(8, 2)}
-    scale, bias = torch.tensor([1.0, 2.0]), torch.tensor([0.5, 0.0])
-    sac, spinup = "harl.sac.network.", "spinup.algos.pytorch.sac.core."
-    pi = library_module(sac + "SquashedGaussianMLPActor", **body, act_scale=scale, act_bias=bias)
-    actor = load_actor(library_module(sac + "Actor", pi=pi))
-    assert_same(actor, lambda x: net(x).tanh() * scale + bias)
-    pi = library_module(sac + "DiscreteMLPActor", net=net[:2], logits_layer=net[2])
-    assert_same(load_actor(library_module(sac + "Actor", pi=pi)), lambda x: net(x).argmax(1))
-    pi = library_module(spinup + "SquashedGaussianMLPActor", **body, act_limit=np.float32(2))
-    actor = load_actor(library_module(spinup + "MLPActorCritic", pi=pi))
-    assert_same(actor, lambda x: 2 * net(x).tanh())
-    with pytest.raises(InputError, match="a critic"):
-        load_actor(library_module(sac + "Critic", q1=net))

@@ -11,7 +11,7 @@ import numpy as np
 from core.actor.chain import Chain
 from core.actor.options import SMOOTH
 from core.actor.readers import graph
-from core.actor.readers.graph import Signal, arithmetic, constant, rearrange, unsupported
+from core.actor.readers.graph import Signal, arithmetic, rearrange, unsupported
 
 _FLOAT_TYPES = {6: np.float32, 7: np.float64}
 _INDEX_TYPES = (3, 4)
@@ -37,9 +37,12 @@ class Operators:
                 raise unsupported(f"{op} on stored values, which keeps state between calls")
             self.overwritten.update(dict.fromkeys(self.views.get(first, ())))
             self.overwritten[first] = value
-        elif name in _VIEWS and isinstance(first, Signal):
-            self.views[value] = self.views.setdefault(first, [first])
-            self.views[value].append(value)
+        elif name in _VIEWS:
+            pairs = zip(first, value, strict=True) if isinstance(first, list) else [(first, value)]
+            for base, view in pairs:
+                if isinstance(base, Signal):
+                    self.views[view] = self.views.setdefault(base, [base])
+                    self.views[view].append(view)
         return value
 
     def current(self, value: Any) -> Any:
@@ -59,8 +62,8 @@ class Operators:
         function = _VIEWS.get(name) or _OPERATORS.get(name)
         if function is None:
             raise unsupported(f"the operation {name}")
-        if function is _reshape:
-            function = partial(_reshape, batch=self.batch)
+        if function in (_reshape, _expand):
+            function = partial(function, batch=self.batch)
         try:
             signature(function).bind(first, *rest, **keywords)
         except TypeError:
@@ -149,10 +152,24 @@ def _times(x: Any, factor: Any) -> Any:
     return x if factor == 1 else arithmetic("mul", x, factor)
 
 
-def _stored(op: str, x: Any) -> Any:
-    if isinstance(x, Signal):
-        raise unsupported(f"the operation {op}")
-    return constant(x).astype(np.float64)
+def _filled(number: float, x: Any, *placement: Any, **keywords: Any) -> Any:
+    return np.full(x.shape, number)
+
+
+def _sum(x: Any, dim: Any = None, keepdim: bool = False, dtype: None = None) -> Signal:
+    """Only its shape is followed: a policy sums the log-probabilities beside its action."""
+    axes = None if dim is None else tuple(np.ravel(dim))
+    shape = np.zeros(x.shape).sum(axes, keepdims=keepdim).shape
+    return Signal(graph.signal(x).refused(unsupported("the operation sum")).chain, shape)
+
+
+def _expand(x: Any, size: Any, implicit: bool = False, *, batch: int) -> Any:
+    return graph.expand(x, size, batch)
+
+
+def _broadcast_tensors(tensors: list[Any]) -> list[Any]:
+    shape = np.broadcast_shapes(*(each.shape for each in tensors))
+    return [graph.expand(each, shape) for each in tensors]
 
 
 def _addmm(x: Any, mat1: Any, mat2: Any, beta: Any = 1, alpha: Any = 1) -> Any:
@@ -163,6 +180,8 @@ def _addmm(x: Any, mat1: Any, mat2: Any, beta: Any = 1, alpha: Any = 1) -> Any:
 _VIEWS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("view", "reshape", "_unsafe_view"), _reshape),
     **dict.fromkeys(("detach", "alias", "contiguous"), lambda x, memory_format=None: x),
+    "expand": _expand,
+    "broadcast_tensors": _broadcast_tensors,
     "to": _convert,
     "cpu": _convert,
     "dropout": _dropout,
@@ -205,8 +224,9 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "leaky_relu": lambda x, negative_slope=0.01: graph.leaky_relu(x, negative_slope),
     "prelu": lambda x, weight: graph.leaky_relu(x, graph.per_channel(x, weight)),
     "argmax": _argmax,
-    "sqrt": lambda x: np.sqrt(_stored("sqrt", x)),
-    "rsqrt": lambda x: 1 / np.sqrt(_stored("rsqrt", x)),
-    "reciprocal": lambda x: 1 / _stored("reciprocal", x),
-    "pow": lambda x, exponent: _stored("pow", x) ** _stored("pow", exponent).item(),
+    "sum": _sum,
+    **{name: partial(graph.curved, name) for name in graph.CURVED},
+    "pow": lambda x, exponent: graph.curved("pow", x, exponent),
+    "ones_like": partial(_filled, 1.0),
+    "zeros_like": partial(_filled, 0.0),
 }

@@ -25,6 +25,14 @@ _ARITHMETIC = {
     "max": np.maximum,
     "min": np.minimum,
 }
+CURVED: dict[str, Callable[..., Any]] = {
+    "exp": np.exp,
+    "log": np.log,
+    "pow": np.power,
+    "sqrt": np.sqrt,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "reciprocal": np.reciprocal,
+}
 
 
 def unsupported(what: str) -> InputError:
@@ -109,17 +117,21 @@ class Budget:
 
 def result(value: Any) -> Chain:
     if isinstance(value, tuple | list):
-        if len(value) != 1:
-            raise InputError(
-                f"The network has {len(value)} separate outputs, and does not say which is the "
-                "action. Export a module that returns only the deterministic action."
-            )
+        check_one_output(len(value))
         return result(value[0])
     if not isinstance(value, Signal):
         raise InputError("The network's output does not depend on its input; export it again.")
     if isinstance(value.chain, InputError):
         raise value.chain
     return value.chain
+
+
+def check_one_output(count: int) -> None:
+    if count != 1:
+        raise InputError(
+            f"The network has {count} separate outputs, and does not say which is the action. "
+            "Export a module that returns only the deterministic action."
+        )
 
 
 def check_one_input(names: Sequence[str]) -> None:
@@ -213,6 +225,22 @@ def smooth(name: str, value: Any) -> Signal:
     return signal(value).refused(smooth_layer(name))
 
 
+def curved(name: str, value: Any, *exponent: Any) -> Any:
+    """One of `CURVED`, which may be applied to stored values but not on the way to the action."""
+    if isinstance(value, Signal):
+        return value.refused(unsupported(f"the operation {name}"))
+    powers = [constant(each).item() for each in exponent]
+    return CURVED[name.lower()](constant(value).astype(np.float64), *powers)
+
+
+def expand(value: Any, shape: Sequence[int], batch: int = 1) -> Any:
+    sizes = [1 if size == -1 else size for size in _sizes(value, shape, batch)]
+    with _fitting():
+        full = np.broadcast_shapes(value.shape, tuple(sizes))
+    check_parameters(*full)
+    return rearrange(value, lambda array: np.broadcast_to(array, full))
+
+
 def per_channel(value: Any, vector: Any) -> Any:
     """Shape a vector so that it runs along axis 1 of the value."""
     return constant(vector).reshape(-1, *[1] * (len(value.shape) - 2))
@@ -247,8 +275,13 @@ def rearrange(value: Any, move: Callable[[Any], Any]) -> Any:
 
 
 def reshape(value: Any, shape: Sequence[int], batch: int = 1) -> Any:
-    """`batch` is the size of the example that the graph was exported with."""
+    sizes = _sizes(value, shape, batch)
+    return rearrange(value, lambda array: array.reshape(sizes))
+
+
+def _sizes(value: Any, shape: Sequence[int], batch: int) -> list[int]:
+    """A shape for one observation; `batch` is the size of the exported example."""
     sizes = [int(size) for size in shape]
     if isinstance(value, Signal) and len(sizes) > 1 and sizes[0] == batch:
         sizes[0] = 1
-    return rearrange(value, lambda array: array.reshape(sizes))
+    return sizes

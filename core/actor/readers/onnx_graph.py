@@ -91,6 +91,7 @@ class _Run:
     def output(self) -> Chain:
         inputs = [each for each in self.graph.input if each.name not in self.values]
         graph.check_one_input([each.name for each in inputs])
+        graph.check_one_output(len(self.graph.output))
         self.values[inputs[0].name] = self.observation(inputs[0].type.tensor_type)
         budget = graph.Budget()
         for node in self.graph.node:
@@ -130,13 +131,15 @@ class _Run:
     def layer(self, op: str, inputs: list[Any], attributes: dict[str, Any]) -> Any:
         get = attributes.get
         match op, inputs:
-            case "Div", [left, _] if not isinstance(left, Signal) and left.dtype.kind != "f":
+            case "Div", [left, _] if not _is_real(left):
                 return None  # integer division truncates
             case "Add" | "Sub" | "Mul" | "Div", [left, right]:
                 return arithmetic(op.lower(), left, right)
             case "Sum" | "Max" | "Min", _:
                 name = "add" if op == "Sum" else op.lower()
                 return reduce(lambda left, right: arithmetic(name, left, right), inputs)
+            case _, [x, *exponent] if op.lower() in graph.CURVED and _is_real(x):
+                return graph.curved(op, x, *exponent)
             case "Neg", [x]:
                 return arithmetic("mul", x, -1)
             case "MatMul", [left, right]:
@@ -201,11 +204,7 @@ class _Run:
             case "Transpose", [x]:
                 return rearrange(x, lambda array: array.transpose(get("perm")))
             case "Expand", [x, shape]:
-                sizes = constant(shape).tolist()
-                if isinstance(x, Signal) and len(sizes) > 1 and sizes[0] == self.batch:
-                    sizes[0] = 1
-                check_parameters(*(full := np.broadcast_shapes(x.shape, tuple(sizes))))
-                return rearrange(x, lambda array: np.broadcast_to(array, full))
+                return graph.expand(x, constant(shape), self.batch)
             case "Gather", [x, picks]:
                 axis = get("axis", 0)
                 check_parameters(prod(x.shape) // x.shape[axis], constant(picks).size)
@@ -236,13 +235,11 @@ class _Run:
             case "Concat", _:
                 check_parameters(sum(constant(part).size for part in inputs))
                 return np.concatenate(inputs, attributes["axis"])
-            case "Sqrt", [x]:
-                return np.sqrt(x)
-            case "Pow", [x, exponent] if x.dtype.kind == "f":
-                return x ** constant(exponent).item()
-            case "Reciprocal", [x]:
-                return 1 / x
         return None
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, Signal) or value.dtype.kind == "f"
 
 
 def _dense_convolution(x: Any, kernel: Any, bias: list[Any], attributes: dict[str, Any]) -> Signal:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, zip_longest
 from string import digits
 from typing import Any
 
@@ -113,10 +113,11 @@ def _stack(parts: Parts, options: Options, in_file_order: bool) -> Chain:
     unused = {name: part for name, part in parts.items() if name not in dense}
     if not dense:
         raise _leftover_parts(unused)
+    _check_even_spacing(dense)
     chain = Chain.start(parts[dense[0]]["weight"].shape[1])
     for name in _between(unused, None, dense[0]):
         chain = _batch_norm(chain, unused.pop(name)) if _is_batch_norm(unused[name]) else chain
-    for name, following in pairwise([*dense, None]):
+    for name, following in zip_longest(dense, dense[1:]):
         chain = chain.linear(parts[name]["weight"], parts[name].get("bias"))
         if following is None:
             break
@@ -181,6 +182,17 @@ def _place(name: str) -> tuple[str, int]:
     """A module's Sequential and its index there; -1 if it has a name of its own."""
     owner, _, index = name.rpartition(".")
     return owner, int(index) if index.isdecimal() else -1
+
+
+def _check_even_spacing(dense: list[str]) -> None:
+    """0, 2, 3 in a Sequential means that only some of the layers have an activation."""
+    places = pairwise(map(_place, dense))
+    gaps = {b[1] - a[1] for a, b in places if a[0] == b[0] and min(a[1], b[1]) >= 0}
+    if 1 in gaps and len(gaps) > 1:
+        raise InputError(
+            f"Only some of the layers {', '.join(dense[:8])} have room for an activation between "
+            "them. Save the whole Sequential, or export it as ONNX."
+        )
 
 
 def _between(parts: Parts, before: str | None, after: str) -> list[str]:

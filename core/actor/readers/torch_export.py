@@ -34,6 +34,7 @@ def read(source: Source, options: Options) -> Reading:
     for spec in specs["output_specs"]:
         if "user_output" not in spec:
             raise unsupported(f"state that changes with each call ({next(iter(spec))})")
+    graph.check_one_output(len(body["outputs"]))
     values, batch = _inputs(archive, specs["input_specs"], body["tensor_values"])
     operators = Operators(batch)
     for node in body["nodes"]:
@@ -45,8 +46,11 @@ def read(source: Source, options: Options) -> Reading:
         first, *rest = node["inputs"]
         keywords = {each["name"]: _value(each["arg"], values) for each in rest}
         value = operators.call(op, [_value(first["arg"], values)], keywords)
-        ((_, output),) = node["outputs"][0].items()
-        values[output.get("name") or output["as_name"]] = value
+        ((kind, output),) = node["outputs"][0].items()
+        if kind == "as_tensors":
+            values.update(zip((each["name"] for each in output), value, strict=True))
+        else:
+            values[output.get("name") or output["as_name"]] = value
     return Reading(graph.result(operators.current([_value(o, values) for o in body["outputs"]])))
 
 
@@ -94,6 +98,8 @@ def _value(argument: dict[str, Any], values: dict[str, Any]) -> Any:
             return float(content)  # infinities are written as text
         case "as_tensor":
             return values[content["name"]]
+        case "as_tensors":
+            return [values[each["name"]] for each in content]
         case "as_name":
             return values[content]
         case "as_sym_int":

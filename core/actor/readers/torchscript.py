@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -43,21 +43,29 @@ class _Name:
 
 
 def read(source: Source, options: Options) -> Reading:
-    """The file does not say how many inputs it takes, so exactly one count must fit its weights."""
+    """The file does not hold its input's shape, so all shapes that fit must give one function."""
     program = _Program(TorchArchive(source.archive(), "constants.pkl"))
-    chains, refusals = {}, []
+    chains: dict[tuple[int, str, str], Chain] = {}
+    refusals: list[InputError] = []
     for width in program.widths():
-        try:
-            chains[width] = _Run(program).forward(width)
-        except InputError as refusal:
-            refusals.append(refusal)
-    if len(chains) > 1:
-        chains.pop(1, None)  # a single input broadcasts against any vector
-    if len(chains) > 1:
-        raise InputError("The script fits several numbers of inputs; export it as ONNX instead.")
-    if not chains:
+        for shape in ((1, width), (width,)):
+            try:
+                chain = _Run(program).forward(shape)
+                chains[width, chain.tail, replace(chain, tail="").finish().digest] = chain
+            except InputError as refusal:
+                refusals.append(refusal)
+            except IndexError:
+                refusals.append(Mismatch("The script uses an axis that its input does not have."))
+    # A single input broadcasts against any vector, so it counts only if nothing else fits.
+    fitting = [chain for key, chain in chains.items() if key[0] > 1] or list(chains.values())
+    if not fitting:
         raise min(refusals, key=lambda refusal: isinstance(refusal, Mismatch))
-    return Reading(*chains.values())
+    if len(fitting) > 1:
+        raise InputError(
+            "What the script computes depends on the shape of its input, which the file does not "
+            "hold. Export the actor with torch.export or as ONNX."
+        )
+    return Reading(fitting[0])
 
 
 class _Program:
@@ -108,14 +116,14 @@ class _Run:
     def __init__(self, program: _Program) -> None:
         self.program, self.operators, self.steps = program, Operators(), 0
 
-    def forward(self, width: int) -> Chain:
+    def forward(self, shape: graph.Shape) -> Chain:
         root = self.program.root
         method = self.program.members(root).get("forward")
         if method is None:
             raise InputError("The script has no forward method; export one that gives the action.")
         names = [each.arg for each in method.args.args[1:]]
         graph.check_one_input(names[: max(1, len(names) - len(method.args.defaults))])
-        value = self.invoke(method, [root, Signal.start((1, width))], {})
+        value = self.invoke(method, [root, Signal.start(shape)], {})
         return graph.result(self.operators.current(value))
 
     def invoke(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
