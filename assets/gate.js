@@ -16,12 +16,14 @@
     document.body.dataset.busy = busy;
   }
 
-  function ask() {
+  function nextQuestion() {
     inFlight = { serial: ++serial, query, edits: waiting, stamps };
     waiting = [];
     setBusy(true);
-    set("question", { data: inFlight });
+    return inFlight;
   }
+
+  const ask = () => set("question", { data: nextQuestion() });
 
   function reopen() {
     inFlight = null;
@@ -66,11 +68,13 @@
   };
 
   callbacks.gate = {
+    start() {
+      [query, stamps, waiting] = [location.search.slice(1), {}, []];
+      return nextQuestion();
+    },
+
     answered(answer) {
-      if (!answer) {
-        [query, stamps, waiting] = [location.search.slice(1), {}, []];
-        ask();
-      } else if (answer.serial === inFlight?.serial) {
+      if (answer && answer.serial === inFlight?.serial) {
         drawn = answer.serial;
         try {
           show(answer);

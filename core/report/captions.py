@@ -25,6 +25,10 @@ def coverage(shown: Explanation) -> str:
     return text if record.linked.confirmed else f"{text} {record.linked.sentence}"
 
 
+def _closed(sentence: str) -> str:
+    return sentence.removesuffix(".") + "."
+
+
 def _dots(shown: Explanation, cut: Slice) -> str:
     if shown.record is None or not len(shown.record.seen):
         return ""
@@ -35,7 +39,7 @@ def map_caption(shown: Explanation) -> str:
     cut = shown.slice
     if not cut.axes:
         return "Every input is fixed, so there is nothing to map. Widen a pair of bounds."
-    notes = [f"Held at {cut.held_text}." if cut.held else "", _dots(shown, cut)]
+    notes = [_closed(f"Held at {cut.held_text}") if cut.held else "", _dots(shown, cut)]
     if not len(shown.regions.nodes):
         notes[1] = "This slice has no area within the domain. Change the axes or held values."
     elif len(shown.regions.nodes) > MOST_EDGED_CELLS:
@@ -47,7 +51,7 @@ def map_caption(shown: Explanation) -> str:
 
 def response_caption(shown: Explanation) -> str:
     cut = shown.response_slice
-    notes = [f"Line: at {cut.held_text}." if cut.held else ""]
+    notes = [_closed(f"Line: at {cut.held_text}") if cut.held else ""]
     if _dots(shown, cut):
         notes.append(
             "Dots: logged." if shown.actions_are_logged else "Dots: computed, not measured."
@@ -79,5 +83,5 @@ def selection_caption(shown: Explanation) -> str:
         return f"{when}: the agent's inputs were not logged."
     pairs = list(zip(shown.tree.signature.inputs, shown.point, strict=True))
     values = [f"{each.name} = {wording.number(value, each.unit)}" for each, value in pairs[:4]]
-    text = f"{when}: {', '.join(values + ['…'] * (len(pairs) > 4))}"
+    text = f"{when}\n{', '.join(values + ['…'] * (len(pairs) > 4))}"
     return f"{text}, which is outside the domain." if shown.node is None else text

@@ -7,7 +7,7 @@ from time import perf_counter
 import numpy as np
 
 from core.actor.network import Actor
-from core.actor.signature import Signature
+from core.actor.signature import Range, Signature
 from core.arrays import Bools, Floats, Ints
 from core.report.ranges import Box, takes_voltages
 from core.report.record import Record, record_of
@@ -185,7 +185,24 @@ class Explanation:
         """What the region map and the surface show."""
         view = self.view
         through = self.typical if self.point is None or self.node is None else self.point
-        return slice_through(self.tree, through, view.axes, 2, dict(view.held), dict(view.zoom))
+        cut = slice_through(self.tree, through, view.axes, 2, dict(view.held), {})
+        zoom = self._reach(cut) | dict(view.zoom)
+        if not zoom:
+            return cut
+        return slice_through(self.tree, through, view.axes, 2, dict(view.held), zoom)
+
+    def _reach(self, cut: Slice) -> dict[str, Range]:
+        """How far the domain goes along the axes, where conditions leave only part of the box."""
+        cells = self.survey.regions
+        if not self.view.conditions or cells is None or not cut.axes:
+            return {}
+        coords = cut.coords(cells.points[(self.tree.kinds[cells.nodes] != OUTSIDE)[cells.owners]])
+        pairs = zip(cut.axes, coords.T, strict=True)
+        return {
+            a.name: (each.min(), each.max())
+            for a, each in pairs
+            if len(each) and np.ptp(each) > 1e-9
+        }
 
     @cached_property
     def regions(self) -> Regions:

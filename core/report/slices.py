@@ -28,6 +28,12 @@ class Axis:
     unit: str
     weights: Floats
 
+    @property
+    def brief(self) -> str:
+        """The shortest title that has the unit."""
+        name = self.label if self.name in (MEAN, DIFFERENCE) else self.name
+        return f"{name} ({self.unit})" if self.unit else name
+
     def extent(self, box: Floats) -> Range:
         ends = box * self.weights[:, None]
         return float(ends.min(axis=1).sum()), float(ends.max(axis=1).sum())
@@ -110,7 +116,7 @@ class Slice:
 
     @property
     def held_text(self) -> str:
-        return ", ".join(f"{a.label} = {wording.number(v, a.unit)}" for a, v in self.held)
+        return ", ".join(f"{a.label} = {wording.number(v, a.unit, 3)}" for a, v in self.held)
 
     def outline(self, tree: Tree, node: int) -> Floats:
         """The corners of a node's cell in this slice, in order; none where it misses the slice."""

@@ -48,6 +48,8 @@ def register(app: Dash, catalog: Catalog) -> None:
         running=[(Output("asking", "data"), True, False)],
         prevent_initial_call=True,
     )(lambda question: answer(catalog, question))
+    start = ClientsideFunction("gate", "start")
+    app.clientside_callback(start, Output("question", "data"), Input("explain", "id"))
     for namespace, name, watched in (
         ("gate", "answered", Input("answer", "data")),
         ("gate", "asking", Input("asking", "data")),

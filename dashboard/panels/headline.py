@@ -1,5 +1,7 @@
 """The answer in one sentence, with the small print; or why there is none."""
 
+import re
+
 from dash import html
 from dash.development.base_component import Component
 
@@ -27,14 +29,15 @@ def layout() -> Component:
 
 
 def _render(shown: Explanation) -> Updates:
-    sentence = wording.summary(shown.tree, shown.view.output)
+    sentence = wording.summary(shown.tree, shown.view.output, shown.view.agent)
     if shown.view.before_limit:
         sentence = f"Before the limit, which is not what reaches the grid: {sentence}"
+    lead, *rest = re.split(r"(?<=\.)(?= [A-Z])", sentence, maxsplit=1)
     linked = None if shown.record is None else shown.record.linked
     doubtful = shown.steps_outside or linked is None or not linked.confirmed
     return [
-        ("sentence", {"children": sentence, "title": sentence}),
-        ("story", {"children": shown.study.story}),
+        ("sentence", {"children": [html.Strong(lead), *rest]}),
+        ("story", {"children": shown.study.story, "title": shown.study.story}),
         (
             "small-print",
             {

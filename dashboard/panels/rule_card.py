@@ -1,5 +1,7 @@
 """The selection in words: its rule, its formula and its figures."""
 
+import re
+
 import numpy as np
 from dash import html
 from dash.development.base_component import Component
@@ -22,10 +24,12 @@ def _rule(shown: Explanation, node: int) -> tuple[str, list[Component]]:
     facts = list(card.facts)
     if shown.hours is None and shown.record is not None and shown.record.linked is not None:
         facts.append(("In the log", wording.counted(int(shown.lit_steps.sum()), "step")))
+    formula = card.formula.replace(" − 1)", "\u00a0−\u00a01)")
     words = ["if", *["and"] * len(card.conditions)]
-    lines = list(zip(words, card.conditions or ["anywhere in the domain"], strict=False))
+    conditions = [re.sub("(?<=[<>≤≥]) ", "\u00a0", each) for each in card.conditions]
+    lines = list(zip(words, conditions or ["anywhere in the domain"], strict=False))
     return card.title, [
-        _table([*lines, ("then", card.formula)], "rule"),
+        _table([*lines, ("then", formula)], "rule"),
         _table(facts, "facts"),
     ]
 

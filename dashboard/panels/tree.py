@@ -8,13 +8,12 @@ from dash.development.base_component import Component
 
 from core.report.explanation import Explanation
 from core.report.figures import tree_window
-from core.report.figures.style import INK, MUTED, SELECTED
+from core.report.figures.style import FONT, INK, MUTED, SELECTED
 from core.report.figures.tree_window import NODE_HEIGHT, NODE_WIDTH, WindowNode
 from core.report.view import MOST_SPREAD
 from dashboard.panels.part import Part, Updates, view_without
 from dashboard.panels.widgets import button, panel
 
-_FONT = "system-ui, sans-serif"
 _STYLES: dict[str, dict[str, Any]] = {
     "node": {
         "shape": "round-rectangle",
@@ -22,8 +21,8 @@ _STYLES: dict[str, dict[str, Any]] = {
         "height": NODE_HEIGHT,
         "label": "data(label)",
         "color": INK,
-        "font-family": _FONT,
-        "font-size": 10.5,
+        "font-family": FONT,
+        "font-size": 11.5,
         "line-height": 1.1,
         "text-valign": "center",
         "text-wrap": "wrap",
@@ -47,8 +46,8 @@ _STYLES: dict[str, dict[str, Any]] = {
         "target-endpoint": "0 -50%",
         "label": "data(label)",
         "color": MUTED,
-        "font-family": _FONT,
-        "font-size": 9.5,
+        "font-family": FONT,
+        "font-size": 10.5,
         "text-background-color": "#ffffff",
         "text-background-opacity": 1,
         "text-background-padding": 1,
@@ -86,7 +85,11 @@ def layout() -> Component:
 def _elements(each: WindowNode) -> list[dict[str, Any]]:
     name, lit = f"/{each.path}", " lit" * each.lit
     node = {
-        "data": {"id": name, "label": each.label, "colours": " ".join(each.colours)},
+        "data": {
+            "id": name,
+            "label": each.label,
+            "colours": " ".join((each.colours[0], each.middle, each.colours[1])),
+        },
         "position": {"x": each.x, "y": each.y},
         "classes": each.kind + lit + " chosen" * each.selected,
     }

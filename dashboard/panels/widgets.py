@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+import numpy as np
 from dash import dcc, html
 from dash.development.base_component import Component
 
@@ -39,7 +40,9 @@ def number_field(id: Id, value: float, label: str) -> Component:
 
 
 def typed(value: float) -> str:
-    return f"{value:z.12g}"
+    """Ranges that were saved as float32 show as they were typed: 0.6, not 0.600000023842."""
+    single = np.float32(value)
+    return f"{float(str(single)) if float(single) == value else value:z.12g}"
 
 
 def track(ends: Range) -> dict[str, float]:

@@ -17,7 +17,9 @@ _MOST_POINTS = 500
 def _placed(points: Floats) -> Trace:
     """A plotly scatter in as many dimensions as the points have."""
     kind = "scatter3d" if points.shape[1] == 3 else "scatter"
-    return {"type": kind, **{k: packed(v) for k, v in zip("xyz", points.T, strict=False)}}
+    # A point on the box's side would be cut in half.
+    whole = {"cliponaxis": False} if kind == "scatter" else {}
+    return {"type": kind, **whole, **{k: packed(v) for k, v in zip("xyz", points.T, strict=False)}}
 
 
 def line(points: Floats, name: str, colour: str, width: float, **settings: object) -> Trace:
@@ -63,6 +65,8 @@ def selected_point(shown: Explanation, cut: Slice, with_action: bool) -> list[Tr
         return []
     point = cut.coords(shown.point[None])
     if shown.view.step is None and not np.allclose(cut.points(point), shown.point, 1e-9):
+        return []
+    if ((point < cut.ranges[:, 0]) | (point > cut.ranges[:, 1])).any():
         return []
     if with_action:
         point = np.column_stack([point, shown.actions(shown.point[None], np.array([shown.node]))])

@@ -16,7 +16,7 @@ from core.study.model import Study
 VOLTAGE = "Voltage\n(p.u.)"
 _MOST_NAMED, _MOST_OTHERS = 4, 4
 _DASHES = ("solid", "dot", "dash", "dashdot")
-_BUS_COLOURS = ("#4aa3b5", "#1f2933", "#8c6d46", "#a8557f")
+_BUS_COLOURS = ("#b0709b", "#1f2933", "#7a5ea8", "#8a8f3c")
 _AGENT_COLOURS = ("#9a6b3f", "#23707e", "#5b7c3a", "#a8557f")
 _FAINT = "#cdd3da"
 

@@ -15,11 +15,13 @@ from core.report.explanation import Explanation
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 
+FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 INK, MUTED, GRID = "#1f2933", "#5f6b7a", "#e6e9ed"
 SELECTED, SELECTED_WASH = "#0b57d0", "rgba(11,87,208,0.20)"
 OPEN_COLOUR, EXCLUDED_COLOUR = "#f3d9a4", "#ffffff"
-# ColorBrewer's PRGn (Cynthia Brewer). Red and amber are kept for what is abnormal.
-_DIVERGING = ("#9970ab", "#c9b0d5", "#f1f1ee", "#a6dba0", "#5aae61")
+# ColorBrewer's PRGn (Cynthia Brewer), lightened to carry text.
+# Red and amber are kept for what is abnormal.
+_DIVERGING = ("#a984bb", "#d0badb", "#f1f1ee", "#b0dfab", "#6bb872")
 # Paul Tol's light scheme.
 _CATEGORIES = (
     "#77aadd",
@@ -66,7 +68,7 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
 
 def layout(**settings: Any) -> dict[str, Any]:
     return {
-        "font": {"family": "system-ui, sans-serif", "size": 10, "color": MUTED},
+        "font": {"family": FONT, "size": 10, "color": MUTED},
         "paper_bgcolor": "#ffffff",
         "plot_bgcolor": "#ffffff",
         "margin": {"l": 46, "r": 12, "t": 8, "b": 34},

@@ -39,7 +39,7 @@ def surface(shown: Explanation) -> Figure | None:
         drawn &= np.ptp(corners, axis=1) == 0
     lit = shown.lit(mesh.nodes)[mesh.faces].all(axis=1)
     unbuilt = ((mesh.nodes >= 0) & (tree.kinds[mesh.nodes] == OPEN))[mesh.faces].all(axis=1)
-    titles = [*(each.title for each in cut.axes), scale.title]
+    titles = [*(each.brief for each in cut.axes), scale.title]
     hover = {"hovertemplate": marks.hover_text([literal(title) for title in titles])}
     action = _part(mesh, heights, drawn & ~lit, "action") | hover
     colours = {"cmin": scale.low, "cmax": scale.high, "colorscale": scale.stops, "showscale": False}
@@ -62,8 +62,8 @@ def surface(shown: Explanation) -> Figure | None:
         for key, title, bounds in zip("xyz", titles, ranges, strict=True)
     }
     scene["zaxis"] |= scale.ticks
-    camera = {"eye": {"x": 1.25, "y": -1.7, "z": 0.8}, "center": {"x": 0, "y": 0, "z": -0.2}}
-    shape = {"aspectmode": "manual", "aspectratio": {"x": 1, "y": 1, "z": 0.75}, "camera": camera}
+    camera = {"eye": {"x": 0.75, "y": -1.85, "z": 1.4}, "center": {"x": 0, "y": 0, "z": -0.25}}
+    shape = {"aspectmode": "manual", "aspectratio": {"x": 1, "y": 1, "z": 0.65}, "camera": camera}
     return {
         "data": data,
         "layout": style.layout(

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from core.actor.signature import Range
 from core.arrays import Floats, Ints
-from core.report import wording
 from core.report.explanation import Explanation
 from core.report.figures import style
 from core.report.figures.series_lanes import VOLTAGE, Lane, Series, lanes_of
@@ -15,11 +15,12 @@ from core.report.figures.thinning import extremes_per_column
 from core.report.ranges import EN_50160, takes_voltages
 from core.report.record import Record
 from core.report.view import Rows
+from core.report.wording.numbers import span
 from core.study.model import Study
 
 _COLUMNS = 800
 _MOST_PERIODS = 12
-_LANE_GAP = 0.04
+_LANE_GAP = 0.05
 _BAND_COLOUR = "#b7791f"
 
 
@@ -49,11 +50,13 @@ def _lines(study: Study, agent: str, record: Record, window: Rows | None) -> Fig
         xaxis=style.axis(
             "" if record.dated else "Step",
             range=ends,
+            automargin=False,
             anchor=f"y{_suffix(len(lanes) - 1)}",
             type="date" if record.dated else "linear",
             **{"showspikes": True, "spikemode": "across", "spikethickness": 1, "spikedash": "dot"},
         ),
-        margin={"l": 72, "r": 170, "t": 16, "b": 32},
+        margin={"l": 104, "r": 196, "t": 16, "b": 34},
+        legend={"x": 1.005, "y": 1, "yanchor": "top", "tracegroupgap": 0},
         showlegend=True,
         hovermode="x" if len(times) <= _COLUMNS else "closest",
         hoverdistance=-1,
@@ -61,13 +64,11 @@ def _lines(study: Study, agent: str, record: Record, window: Rows | None) -> Fig
     data = []
     for index, lane in enumerate(lanes):
         layout[f"yaxis{_suffix(index)}"] = _lane_axis(lanes, index)
-        layout[f"legend{_suffix(index)}"] = {
-            **{"x": 1.005, "y": _domain(lanes, index)[1], "yanchor": "top"},
-            **{"tracegroupgap": 0, "bgcolor": "rgba(0,0,0,0)"},
-        }
         logged = [(each, each.values) for each in lane.series if each.values is not None]
         data += [_line(record, places, index, lane, *each) for each in logged]
-    return {"data": data, "layout": layout}
+    # An agent has one colour in every lane, and so one entry in the legend.
+    first = {each["name"]: each for each in reversed(data)}
+    return {"data": [e | {"showlegend": first[e["name"]] is e} for e in data], "layout": layout}
 
 
 def _suffix(index: int) -> str:
@@ -75,16 +76,21 @@ def _suffix(index: int) -> str:
 
 
 def _domain(lanes: list[Lane], index: int) -> list[float]:
-    heights = np.array([2.4 if lane.title == VOLTAGE else 1.0 for lane in lanes])
+    heights = np.array([2.6 if lane.title == VOLTAGE else 1.0 for lane in lanes])
     edges = (1 + _LANE_GAP) * (1 - np.append(0, heights.cumsum()) / heights.sum())
     return [max(float(edges[index + 1]), 0.0), min(float(edges[index]) - _LANE_GAP, 1.0)]
 
 
 def _lane_axis(lanes: list[Lane], index: int) -> dict[str, Any]:
-    title = {"text": literal(lanes[index].title).replace("\n", "<br>"), "font": {"size": 10}}
-    return style.axis(domain=_domain(lanes, index), fixedrange=True, automargin=False) | {
-        "title": title
-    }
+    ticks = {"nticks": 5 if lanes[index].title == VOLTAGE else 4, "tickfont": {"size": 9}}
+    return style.axis(domain=_domain(lanes, index), fixedrange=True, automargin=False, **ticks)
+
+
+def _lane_title(lanes: list[Lane], index: int) -> dict[str, Any]:
+    """Written level, since the lanes are too low for a title on its side."""
+    middle = sum(_domain(lanes, index)) / 2
+    note = _note(lanes[index].title, style.INK, "paper", 0, "left", "paper", middle, "middle")
+    return note | {"text": note["text"].replace("\n", "<br>"), "xshift": -94, "align": "left"}
 
 
 def _stamps(record: Record, times: np.ndarray, shift: Any = 0.0) -> list[Any]:
@@ -108,15 +114,12 @@ def _line(
     trace = {
         "type": "scatter",
         "name": literal(series.group or series.name),
-        "legendgroup": series.group,
-        "showlegend": series is next(e for e in lane.series if e.group == series.group)
-        or not series.group,
+        "legendgroup": literal(series.group or series.name),
         "x": _stamps(record, record.times[kept]),
         "y": packed(y),
         "customdata": packed(record.rows[kept], "i4"),
         "meta": "steps",
         "yaxis": f"y{_suffix(index)}",
-        "legend": f"legend{_suffix(index)}",
         "mode": "lines",
         "line": {
             **{
@@ -142,8 +145,11 @@ def series_marks(shown: Explanation) -> Figure:
     places = record.shown_places(shown.view.window)
     layout: dict[str, Any] = {"shapes": _selection(shown, record, places), "annotations": []}
     for index, lane in enumerate(lanes):
+        layout["annotations"].append(_lane_title(lanes, index))
         if lane.title == VOLTAGE:
-            reach = _voltage_marks(shown, _extent(lane, places), layout)
+            reach, shapes, entries = _levels(shown, _extent(lane, places))
+            layout["shapes"] += shapes
+            data += entries
             layout["yaxis"] = _lane_axis(lanes, index) | {"range": reach}
         for each in lane.series:
             if (
@@ -161,47 +167,41 @@ def series_marks(shown: Explanation) -> Figure:
     return {"data": data, "layout": layout}
 
 
-def _extent(lane: Lane, places: slice) -> tuple[float, float]:
+def _extent(lane: Lane, places: slice) -> Range:
     values = [each.values[places] for each in lane.series if each.values is not None]
     low = np.fmin.reduce([np.fmin.reduce(each) for each in values])
     high = np.fmax.reduce([np.fmax.reduce(each) for each in values])
     return (float(low), float(high)) if np.isfinite([low, high]).all() else EN_50160
 
 
-def _voltage_marks(
-    shown: Explanation, extent: tuple[float, float], layout: dict[str, Any]
-) -> list[float]:
-    """Add the band and the bounds to `layout`, and return the axis' range.
+def _levels(shown: Explanation, extent: Range) -> tuple[list[float], list[Figure], list[Trace]]:
+    """The voltage axis' range, the lines of the band and the bounds, and their legend entries.
 
-    A level far from the voltages would flatten them, so it is named at the edge instead.
+    A level far from the voltages would flatten them, so it is only named in the legend.
     """
     pairs = zip(shown.tree.signature.inputs, shown.view.box, strict=True)
     bounds = sorted({end for each, ends in pairs if takes_voltages(each) for end in ends})
-    kinds = (
-        ("EN 50160", EN_50160, _BAND_COLOUR, "left"),
-        ("Bound", bounds, style.SELECTED, "right"),
-    )
     slack = max(extent[1] - extent[0], 0.02) * 0.75
     near = [v for v in (*EN_50160, *bounds) if extent[0] - slack <= v <= extent[1] + slack]
     low, high = style.padded([min([*extent, *near]), max([*extent, *near])], 0.1)
-    for name, levels, colour, side in kinds:
-        x = int(side == "right")
-        for level in levels:
-            line = {"color": colour, "width": 1, "dash": "dash" if x else "solid"}
-            ends = {"xref": "paper", "x0": 0, "x1": 1, "yref": "y", "y0": level, "y1": level}
-            if low <= level <= high:
-                layout["shapes"].append({"type": "line", "name": name, "line": line, **ends})
-        for level in {*levels[:1], *levels[-1:]}:
-            arrow = "↓ " if level < low else "↑ " if level > high else ""
-            text = f"{arrow}{name} {wording.number(level, 'p.u.')}"
-            y, edge = min(max(level, low), high), "top" if level > (low + high) / 2 else "bottom"
-            layout["annotations"].append(_note(text, colour, "paper", x, side, "y", y, edge))
-    return [low, high]
+    shapes, entries = [], []
+    for name, levels, line in (
+        ("EN 50160", EN_50160, {"color": _BAND_COLOUR, "width": 1}),
+        ("Bounds", bounds, {"color": style.SELECTED, "width": 1, "dash": "5px,4px"}),
+    ):
+        within = [level for level in levels if low <= level <= high]
+        across = {"type": "line", "name": name, "line": line, "xref": "paper", "x0": 0, "x1": 1}
+        shapes += [across | {"yref": "y", "y0": level, "y1": level} for level in within]
+        if levels:
+            label = f"{name} {span(levels[0], levels[-1])}" + ("" if within else ", off scale")
+            entry = {"type": "scatter", "name": label, "mode": "lines", "line": line}
+            entries.append(entry | {"x": [None], "y": [None], "hoverinfo": "skip"})
+    return [low, high], shapes, entries
 
 
 def _note(text: str, colour: str, *position: object) -> dict[str, Any]:
     keys = ("xref", "x", "xanchor", "yref", "y", "yanchor")
-    look = {"showarrow": False, "font": {"color": colour}, "bgcolor": "rgba(255,255,255,0.75)"}
+    look = {"showarrow": False, "font": {"color": colour}}
     return {"text": literal(text), "borderpad": 0, **look, **dict(zip(keys, position, strict=True))}
 
 

@@ -1,5 +1,6 @@
 """The part of a tree that fits on a screen, laid out from the top down."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,10 +9,13 @@ import numpy as np
 from core.report import wording
 from core.report.explanation import Explanation
 from core.report.figures.style import EXCLUDED_COLOUR, OPEN_COLOUR, Scale, scale_of
+from core.report.wording.numbers import span
 from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
 
 NODE_WIDTH, NODE_HEIGHT = 124, 32
 _COLUMN, _LEVEL = NODE_WIDTH + 6, NODE_HEIGHT + 20
+_LEVELS_IN_PLACE_OF_A_LOG = 5
+_LINE = 20
 # Per spread: how many tests open side by side, and how many levels down.
 _OPENINGS = ((2, 7), (4, 10), (8, 13), (12, 16))
 
@@ -25,7 +29,8 @@ class WindowNode:
 
     `path` has a letter for each test above it, y or n, so its parent's is `path[:-1]`.
     `label` is plain text with at most one line break. `colours` are those of its lowest and
-    highest action. `lit` is true on the way to the selection and beneath it.
+    highest action, and `middle` that of the action half way between. `lit` is true on the way to
+    the selection and beneath it.
     """
 
     node: int
@@ -37,6 +42,7 @@ class WindowNode:
     colours: tuple[str, str]
     lit: bool
     selected: bool
+    middle: str
 
 
 def node_at(tree: Tree, path: str) -> int:
@@ -56,20 +62,27 @@ def tree_window(shown: Explanation, spread: int | None = None) -> list[WindowNod
     """Parents first. The selection's path is always open, then the largest branches."""
     tree, scale = shown.tree, scale_of(shown)
     abreast, levels = _OPENINGS[shown.view.spread if spread is None else spread]
+    if shown.record is None:
+        levels += _LEVELS_IN_PLACE_OF_A_LOG
     window: list[WindowNode] = []
     level = [(0, "", 0.0)]
     while level:
         depth = len(level[0][1])
         splits = [node for node, _, _ in level if tree.kinds[node] == SPLIT]
         splits.sort(key=lambda node: _urgency(shown, node), reverse=True)
-        opened = {n for n in splits[:abreast] if depth < levels or _leads_to_selection(shown, n)}
         places = _spaced([x for _, _, x in level], (abreast - 0.5) * _COLUMN)
+        if abreast == 2:
+            # One test in each half keeps every pair of branches right beneath its test.
+            is_left = {node: x < 0 for (node, _, _), x in zip(level, places, strict=True)}
+            splits = list({is_left[node]: node for node in reversed(splits)}.values())
+        opened = {n for n in splits[:abreast] if depth < levels or _leads_to_selection(shown, n)}
         below = []
         for (node, path, _), x in zip(level, places, strict=True):
             window.append(_drawn(shown, scale, node, path, x, node in opened))
             if node in opened:
                 no, yes = tree.children(node)
                 reach = _COLUMN * max(abreast / 2 ** (depth + 1), 0.5)
+                x = float(np.sign(x)) * _COLUMN if abreast == 2 else x
                 below += [(no, path + "n", x - reach), (yes, path + "y", x + reach)]
         level = below
     return window
@@ -104,21 +117,30 @@ def _drawn(
 ) -> WindowNode:
     tree, output = shown.tree, shown.view.output
     kind = _LEAF_KINDS.get(int(tree.kinds[node]), "test" if opened else "folded")
-    ends = shown.survey.low[node, output], shown.survey.high[node, output]
-    colours = (EXCLUDED_COLOUR, EXCLUDED_COLOUR)
-    if kind == "open":
-        colours = (OPEN_COLOUR, OPEN_COLOUR)
-    elif kind != "test" and np.isfinite(ends).all():
-        colours = (scale.colour(ends[0]), scale.colour(ends[1]))
-    if kind == "test":
-        label = wording.test_text(tree, node)
-    else:
-        label = wording.action_text(tree, node, output)
-    if kind == "folded":
-        label = f"▸ {_contents(tree, node)}\n{label}"
-    y = len(path) * _LEVEL
+    low, high = shown.survey.low[node, output], shown.survey.high[node, output]
+    first = middle = last = OPEN_COLOUR if kind == "open" else EXCLUDED_COLOUR
+    one_colour = not scale.categories or low == high
+    if kind in ("leaf", "folded") and np.isfinite([low, high]).all() and one_colour:
+        first, middle, last = map(scale.colour, (low, (low + high) / 2, high))
+    label, y = _label(shown, node, kind), len(path) * _LEVEL
     lit, selected = _is_lit(shown, node), node == shown.node
-    return WindowNode(node, path, kind, label, x, y, colours, lit, selected)
+    return WindowNode(node, path, kind, label, x, y, (first, last), lit, selected, middle)
+
+
+def _label(shown: Explanation, node: int, kind: Kind) -> str:
+    tree, output = shown.tree, shown.view.output
+    if kind == "test":
+        text = wording.test_text(tree, node)
+        return (
+            re.sub(" (?=[<>≤≥])", "\n", text, count=1) if _LINE < len(text) <= _LINE + 8 else text
+        )
+    text = wording.action_text(tree, node, output)
+    if kind != "folded":
+        return text
+    if len(text) > _LINE and not tree.signature.categories:
+        ends = shown.survey.low[node, output], shown.survey.high[node, output]
+        text = span(*ends, tree.signature.meaning.unit)
+    return f"▸ {_contents(tree, node)}\n{text}"
 
 
 def _contents(tree: Tree, node: int) -> str:

@@ -1,0 +1,33 @@
+from dataclasses import replace
+
+from playwright.sync_api import expect
+
+from core.report.document import html_report
+from core.report.explanation import explain
+from core.report.view import opening_view
+from core.study.folder import load_study
+from dashboard.locations import STUDIES
+
+MARKUP = '"></script><img src=x onerror=alert(1)><b>{{ 7 * 7 }}'
+
+
+def test_the_report_draws_offline_and_users_names_stay_text(page, tmp_path):
+    study = load_study(STUDIES / "duel")
+    actor = study.actors["defender"]
+    inputs = tuple(replace(each, label=MARKUP) for each in actor.signature.inputs)
+    meaning = replace(actor.signature.meaning, unit=MARKUP)
+    actor = replace(actor, signature=replace(actor.signature, inputs=inputs, meaning=meaning))
+    names = {"title": MARKUP, "story": MARKUP, "bus_labels": {"V4": MARKUP}}
+    study = replace(study, actors={"defender": actor}, **names)
+    path = tmp_path / "report.html"
+    path.write_text(html_report(explain(study, opening_view(study))), encoding="utf-8")
+
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    expect(page.locator(".js-plotly-plot")).to_have_count(4)
+    expect(page.locator("#map .xtitle")).to_contain_text(MARKUP)
+    expect(page.locator("#domain")).to_contain_text(MARKUP)
+    expect(page.locator("#tree .selected")).to_have_count(1)
+    expect(page.locator("img, b, .modebar-btn")).to_have_count(0)
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [path.as_uri()]
