@@ -23,7 +23,7 @@ _TIME_NAME = re.compile(
     r"(t|time|date|date[ _]?time|time[ _]?stamp|zeit|zeitstempel|datum)"
     r"([ _]*[\[(].*|[ _](s|ms|utc))?"
 )
-_STEP_NAME = re.compile(r"(time[ _]?)?step|index|tick|ticks|column 1")
+_STEP_NAME = re.compile(r"(time[ _]?)?step|index|tick|ticks")
 _BUS_NAME = re.compile(r"(bus|node|knoten|station|substation)([ _]?(id|name|index))?|name")
 _SUMMARY = r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|mittelwert|min\w*|max\w*):?\s*"
 _TRUTH = {"true": True, "wahr": True, "1": True, "1.0": True, "yes": True}
@@ -45,7 +45,7 @@ def interpret(
     own_layout = {"phase", "episode", "training"} <= {name.lower() for name in columns}
     table = _take_labels(columns, frame.index, decimal, own_layout)
     clock = _take_clock(columns, table, options, decimal, notes)
-    if clock and not own_layout:
+    if not own_layout:
         _spread_buses(columns, table, clock, decimal)
     numbers = _numbers(columns, options, decimal, notes)
 
@@ -158,31 +158,40 @@ def _take_clock(
         n for pattern in (_TIME_NAME, _STEP_NAME) for n in columns if pattern.fullmatch(n.lower())
     ]
     for name in named:
-        values = read_numbers(columns[name], decimal)
-        if values is None and _TIME_NAME.fullmatch(name.lower()) and not is_clock(firsts[name]):
-            read_times(columns[name], options.dates)  # names the cell that is no time
-        if values is None or not values.count() or (name == "column 1" and (values % 1 > 0).any()):
+        if name.partition(" ")[0] == "T":  # a temperature
             continue
+        values, is_time = read_numbers(columns[name], decimal), _TIME_NAME.fullmatch(name.lower())
+        if values is None and is_time and not is_clock(firsts[name]):
+            read_times(columns[name], options.dates)  # names the cell that is no time
+        if values is None or not values.count():
+            continue
+        if not is_time and ((values % 1 > 0) | (values < 0)).any():
+            continue  # "step" can be an action too
         if not np.isfinite(values).all():
             row = (~np.isfinite(values)).idxmax()
             raise InputError(f"Row {row} has no value under {name}. Fill it in, or remove the row.")
         del columns[name]
-        if _TIME_NAME.fullmatch(name.lower()) and (counted := counted_times(values)):
+        if is_time and (counted := counted_times(values)):
             table["time"] = counted[0]
             notes.append(f"The numbers under {name} were read as {counted[1]}.")
             return "time"
-        clock = "signal:step" if name == "column 1" else f"signal:{name}"
+        clock = "signal:step" if name == "index" else f"signal:{name}"
         table[clock] = values
         return clock
     return None
 
 
 def _spread_buses(
-    columns: dict[str, pd.Series], table: dict[str, pd.Series], clock: str, decimal: str
+    columns: dict[str, pd.Series], table: dict[str, pd.Series], clock: str | None, decimal: str
 ) -> None:
     """Turn a table with a row per time and bus into one with a column per bus, in place."""
     name = next((name for name in columns if _BUS_NAME.fullmatch(name.lower())), None)
-    if name is None or not table[clock].duplicated().any():
+    if name is not None and clock is None and columns[name].nunique() > 1:
+        raise InputError(
+            f"The rows belong to different buses (column {name}), but nothing says which were "
+            "taken together. Add a column named time or step, or give each bus a column."
+        )
+    if name is None or clock is None or not table[clock].duplicated().any():
         return
     buses = _labels(columns.pop(name)).str.removesuffix(".0")
     keys = pd.DataFrame(table)
@@ -219,6 +228,6 @@ def _numbers(
         if options.gap_value is not None:
             gaps |= values.to_numpy() == options.gap_value
         numbers[name] = values.mask(gaps) if gaps.any() else values
-    if skipped := [name for name in skipped if not _TIME_NAME.fullmatch(name.lower())]:
+    if skipped := [name for name in skipped if not is_date(_first_text(columns[name]))]:
         notes.append(f"Left out because they hold text: {listed(skipped)}.")
     return numbers

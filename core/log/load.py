@@ -69,7 +69,7 @@ def refusals_naming(path: Path) -> Iterator[None]:
         raise MissingOptions(f"{path.name}: {error}", error.options) from None
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
-    except (OSError, BadZipFile) as error:
+    except (OSError, BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"{path.name} cannot be read ({error}). Save or copy it again.") from error
 
 

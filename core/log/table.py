@@ -17,7 +17,8 @@ from core.log.model import Log, Trace
 STEP_COLUMNS = ("time", "phase", "episode", "training", "period")
 BUS_COLUMN = re.compile(r"V\d+")
 PLACED_COLUMN = re.compile(
-    r"(voltage|undefended|signal|reward):(.+)|(obs|action|setpoint):([^:]+):(.+)", re.DOTALL
+    r"(voltage|undefended|signal|reward):(.+)|(obs|action|setpoint):([^:]+):(.+)",
+    re.DOTALL | re.IGNORECASE,
 )
 MOST_CELLS = 250_000_000
 
@@ -39,7 +40,7 @@ def agent_column(part: str, agent: str, name: str = "") -> str:
 
 def trace_columns(log: Log) -> dict[str, pd.Series]:
     """The columns of every trace, by flat name."""
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for agent, trace in log.traces.items():
         parts = {"obs": trace.observations, "action": trace.actions, "setpoint": trace.setpoints}
         for part, frame in parts.items():
@@ -72,9 +73,9 @@ def from_table(table: pd.DataFrame, notes: tuple[str, ...] = ()) -> Log:
         elif found := PLACED_COLUMN.fullmatch(column):
             part, name, trace_part, agent, trace_name = found.groups()
             if trace_part:
-                groups[trace_part, unquote(agent)][trace_name] = table[column]
+                groups[trace_part.lower(), unquote(agent)][trace_name] = table[column]
             else:
-                groups[part, ""][name] = table[column]
+                groups[part.lower(), ""][name] = table[column]
 
     def frame(part: str, agent: str = "") -> pd.DataFrame | None:
         columns = groups.get((part, agent))

@@ -231,5 +231,5 @@ def _rounding(values: Floats) -> Floats:
         grids = [10.0**-digits for digits in range(1 if len(levels) > 4 else 3, 7)]
         grids += [np.diff(levels).min()] if len(levels) > 9 else []
         fitting = (g for g in grids if np.abs(levels / g - np.round(levels / g)).max() < 1e-3)
-        halves.append(next(fitting, 0.0) / 2)
+        halves.append(max(fitting, default=0.0) / 2)
     return np.array(halves)

@@ -17,6 +17,7 @@ def log_bytes(log: Log) -> bytes:
     pq.write_table(
         table.replace_schema_metadata({"notes": json.dumps(log.notes)}),
         sink,
+        compression="none",
         use_dictionary=labels,
         write_statistics=False,
     )

@@ -40,7 +40,10 @@ def find_header(rows: list[list[str]]) -> Header:
     labelled: list[int] = []
     for index, row in enumerate(rows):
         cells = [row[column] for column in valued]
-        if _are_names(cells) or (labelled[-1:] == [index - 1] and _are_units(row)):
+        follows_names = labelled[-1:] == [index - 1]
+        if follows_names and all(re.search(r"\d[.,．，]\d\d", cell) for cell in cells):
+            break  # data, however badly typed
+        if _are_names(cells) or (follows_names and _are_units(row)):
             labelled.append(index)
         elif _are_data(cells) and (labelled or all(map(_is_value, cells))):
             break
@@ -56,8 +59,10 @@ def find_header(rows: list[list[str]]) -> Header:
     names = rows[top]
     if top and _are_groups(rows[top - 1], names):
         top -= 1
-        groups = accumulate(rows[top], lambda left, cell: cell or left)
+        groups: list[str] = list(accumulate(rows[top], lambda left, cell: cell or left))
         names = [f"{group} {name}".strip() for group, name in zip(groups, names, strict=True)]
+    if not names[valued[0]]:
+        names[valued[0]] = "index"  # as pandas leaves it
     names = [
         " ".join(f"{name} [{unit}]".split()) if name and unit else name or f"column {index}"
         for index, (name, unit) in enumerate(zip(names, units, strict=True), start=1)
@@ -87,7 +92,7 @@ def _are_data(cells: list[str]) -> bool:
 
 
 def _are_units(row: list[str]) -> bool:
-    return any(cell.strip("-") for cell in row) and all(map(_UNIT.fullmatch, row))
+    return any(row) and all(map(_UNIT.fullmatch, row))
 
 
 def _are_groups(above: list[str], names: list[str]) -> bool:

@@ -24,7 +24,7 @@ def read(path: Path, options: LogOptions) -> Log:
         if isinstance(next(iter(content.values())) if isinstance(content, dict) else None, dict):
             # pandas writes its index as the keys: steps, or times in milliseconds.
             keys = frame.index.to_series()
-            frame.insert(0, "time" if len(keys.iloc[0]) > 9 else "column 1", keys, True)
+            frame.insert(0, "time" if len(keys.iloc[0]) > 9 else "index", keys, True)
     except InputError:
         raise
     except (ValueError, TypeError, LookupError, StopIteration, RecursionError) as error:
@@ -38,7 +38,8 @@ def read(path: Path, options: LogOptions) -> Log:
 def name_buses(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Name the columns of res_bus/vm_pu as voltages; refuse the OutputWriter's other tables."""
     indices = [name for name in frame if name.isdecimal()]
-    if not indices or len(indices) < frame.shape[1] - 1:
+    named = [name for name in frame if not re.fullmatch(r"(column )?\d+", name)]
+    if not indices or len(named) > 1:
         return frame
     folder = path.absolute().parent.name
     if _OTHER_QUANTITY.search(path.stem.lower()) or re.fullmatch(

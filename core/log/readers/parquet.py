@@ -25,8 +25,10 @@ def read(path: Path, options: LogOptions) -> Log:
         frame = table.select(flat).to_pandas(
             ignore_metadata=True, types_mapper={pa.string(): TEXT}.get
         )
-    except (pa.ArrowException, OSError, KeyError) as error:
+    except InputError:
+        raise
+    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise InputError(f"This is not a whole Parquet file ({error}). Export it again.") from error
-    frame = frame.rename(columns={"__index_level_0__": "column 1"})
+    frame = frame.rename(columns={"__index_level_0__": "index"})
     frame.index = pd.RangeIndex(1, len(frame) + 1)
     return interpret(name_buses(frame, path), options, decimal=options.decimal or ".")

@@ -6,8 +6,6 @@ from datetime import datetime
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
 import pandas as pd
 
@@ -38,7 +36,7 @@ def read(path: Path, options: LogOptions) -> Log:
             }
     except InputError:
         raise
-    except (BadZipFile, ParseError, KeyError, ValueError, TypeError, EOFError) as error:
+    except Exception as error:  # a damaged file can trip zip, zlib, XML or openpyxl anywhere
         raise InputError(f"This is not a whole .xlsx workbook ({error}). Save it again.") from error
     texts = (c for row in islice(rows.values(), HEAD_ROWS) for c in row if isinstance(c, str))
     decimal = options.decimal or decimal_mark(map(str.strip, texts))
