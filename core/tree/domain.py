@@ -17,6 +17,7 @@ from core.tree.engine.sides import ROUNDING
 from core.tree.frame import Frame, Walls
 
 LARGEST_BOUND = 1e100
+_ALWAYS = And(())
 
 
 def checked_box(box: ArrayLike, signature: Signature) -> Floats:
@@ -37,7 +38,7 @@ def checked_box(box: ArrayLike, signature: Signature) -> Floats:
             raise InputError(f"The bounds of {name} are {low} and {high}; give two finite numbers.")
         if low > high:
             raise InputError(
-                f"The bounds of {name} are reversed: {low} is above {high}. Give the lower one first."
+                f"The bounds of {name} are reversed: {low} is above {high}. Swap them."
             )
     return bounds
 
@@ -52,7 +53,7 @@ class Domain:
 
     box: Floats
     conditions: tuple[str, ...] = ()
-    formula: Formula = And(())
+    formula: Formula = _ALWAYS
 
     @classmethod
     def of(

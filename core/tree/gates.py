@@ -53,7 +53,7 @@ def _before_squash(row: Floats, inputs: int, squash: Squash) -> Floats:
     if np.count_nonzero(row[:-1]) > 1:
         raise InputError(
             "This actor ends in tanh, so a condition that mixes an action with inputs or other "
-            "actions has a curved border, which a tree cannot hold. Compare the action with a number."
+            "actions has a curved border, which no tree can hold. Compare one action with a number."
         )
     output = int(np.flatnonzero(row[inputs:-1])[0])
     weight = row[inputs + output]
