@@ -31,7 +31,7 @@ def create_server(opened: Study | None = None, workspace: Path | None = None) ->
     return server
 
 
-def warm_in_background() -> None:
+def warm_in_background() -> Thread:
     """Load what the first tree and the first card need, while the browser loads the page."""
 
     def warm() -> None:
@@ -45,7 +45,9 @@ def warm_in_background() -> None:
         if compiling:
             print("The engine is compiled. Later starts skip this.", file=sys.stderr)
 
-    Thread(target=warm, name="warm-up", daemon=True).start()
+    thread = Thread(target=warm, name="warm-up", daemon=True)
+    thread.start()
+    return thread
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -21,15 +21,19 @@ class Term(NamedTuple):
     centre: int = 0
 
 
-def affine(constant: float, terms: Sequence[Term]) -> Expr:
+def affine(constant: float, terms: Sequence[Term], digits: int = DIGITS) -> Expr:
     """constant + the terms, kept in this order and around their centres."""
-    parts = [_times(term.slope, _around(term.name, term.centre)) for term in terms if term.slope]
-    return _plus(constant, parts)
+    parts = [
+        _times(_number(term.slope, digits), _around(term.name, term.centre))
+        for term in terms
+        if term.slope
+    ]
+    return _plus(_number(constant, digits), parts)
 
 
 def squashed(value: Expr, scale: float, offset: float) -> Expr:
     """offset + scale · tanh(value)."""
-    return _plus(offset, [_times(scale, tanh(value, evaluate=False))])
+    return _plus(_number(offset), [_times(_number(scale), tanh(value, evaluate=False))])
 
 
 def as_text(expression: Expr) -> str:
@@ -41,8 +45,8 @@ def as_latex(expression: Expr) -> str:
     return str(latex(expression, order="none", min=-6, max=9))
 
 
-def _number(value: float) -> Expr:
-    short = float(f"{value:.{DIGITS}g}")
+def _number(value: float, digits: int = DIGITS) -> Expr:
+    short = float(f"{value:.{digits}g}")
     return Integer(int(short)) if short.is_integer() and abs(short) < 1e9 else Float(short)
 
 
@@ -50,12 +54,11 @@ def _around(name: str, centre: int) -> Expr:
     return Add(Symbol(name), Integer(-centre), evaluate=False) if centre else Symbol(name)
 
 
-def _times(factor: float, expression: Expr) -> Expr:
-    coefficient = _number(factor)
+def _times(coefficient: Expr, expression: Expr) -> Expr:
     if coefficient == 1 and not expression.is_Add:
         return expression
     return Mul(coefficient, expression, evaluate=False)
 
 
-def _plus(constant: float, parts: list[Expr]) -> Expr:
-    return Add(*[_number(constant)] * bool(constant), *parts, evaluate=False)
+def _plus(constant: Expr, parts: list[Expr]) -> Expr:
+    return Add(*[constant] * bool(constant), *parts, evaluate=False)

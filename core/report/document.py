@@ -1,8 +1,8 @@
 """The current view as one HTML file that opens offline."""
 
+import re
 from datetime import datetime
 from importlib.metadata import version
-from textwrap import wrap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,7 +147,7 @@ def _drawing(window: list[WindowNode]) -> dict[str, Any]:
 
 
 def _label_lines(label: str) -> list[str]:
-    if "\n" in label:
-        return label.split("\n")
-    first, *rest = wrap(label, _LABEL_CHARACTERS, break_long_words=False)
-    return [first, " ".join(rest)] if rest else [first]
+    """At most two lines. A test breaks before its comparison."""
+    if len(label) > _LABEL_CHARACTERS and "\n" not in label:
+        label = re.sub(r" (?=[<>] )|(?<= by) |(?<=injects|absorbs) ", "\n", label, count=1)
+    return label.split("\n")

@@ -18,7 +18,7 @@ Agent = Annotated[
     str | None, Option(metavar="NAME", help="Which of a study's agents; by default its first.")
 ]
 ScenarioFile = Annotated[
-    str, Argument(metavar="SCENARIO", help="A scenario's TOML file, or duel or paper.")
+    str, Argument(metavar="SCENARIO", help="A scenario's TOML file, or a bundled one such as duel.")
 ]
 
 

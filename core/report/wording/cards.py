@@ -5,6 +5,7 @@ from math import floor, log10
 
 import numpy as np
 
+from core.arrays import Floats
 from core.report.wording.conditions import rule_conditions
 from core.report.wording.names import action_symbol, amount, input_unit, near_one
 from core.report.wording.numbers import counted, listed, number, percent, span
@@ -126,7 +127,8 @@ def leaf_formula(tree: Tree, node: int, output: int = 0) -> str:
         for i in np.flatnonzero(free)
     ]
     is_noise = abs(constant) < 1e-13 * np.abs(row).max()
-    expression = printing.affine(0.0 if is_noise else constant, terms)
+    digits = printing.DIGITS + _cancelled_digits(tree, node, output, constant)
+    expression = printing.affine(0.0 if is_noise else constant, terms, digits)
     if tree.squash.kind == "tanh":
         scale, offset = tree.squash.scale[output], tree.squash.offset[output]
         expression = printing.squashed(expression, scale, offset)
@@ -136,6 +138,14 @@ def leaf_formula(tree: Tree, node: int, output: int = 0) -> str:
         if (unit := tree.signature.meaning.unit) and expression.is_Number
         else formula
     )
+
+
+def _cancelled_digits(tree: Tree, node: int, output: int, constant: float) -> int:
+    """On a steep leaf, large terms nearly cancel, and so need more digits than the action does."""
+    measured = survey(tree)
+    size = max(abs(measured.low[node, output]), abs(measured.high[node, output]))
+    size = 1.0 if tree.squash.kind == "tanh" else size
+    return min(floor(log10(abs(constant) / size)), 10) if 0 < size < abs(constant) else 0
 
 
 def _slopes(tree: Tree, node: int, output: int) -> list[tuple[str, str]]:
@@ -164,7 +174,7 @@ def _slopes(tree: Tree, node: int, output: int) -> list[tuple[str, str]]:
     return facts
 
 
-def _tanh_gains(tree: Tree, node: int, output: int) -> np.ndarray:
+def _tanh_gains(tree: Tree, node: int, output: int) -> Floats:
     """The least and the most that the squash multiplies a slope by, within a leaf."""
     measured, scale = survey(tree), tree.squash.scale[output]
     ends = np.array([measured.low[node, output], measured.high[node, output]])

@@ -5,6 +5,7 @@ voltage at which it switches when they are equal: 0.62·V4 + 0.38·V5 > 0.982. A
 scaled to its strongest input, with voltages written around 1.0.
 """
 
+from math import floor, log10
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -15,6 +16,7 @@ from core.report.wording.names import near_one
 from core.report.wording.numbers import decimals_for, fixed, trimmed
 from core.tree.model import Tree
 from core.tree.rules import needed_tests
+from core.tree.survey import survey
 
 MOST_EXTRA_DIGITS = 6
 TERMS_IN_A_NODE = 3
@@ -43,9 +45,10 @@ def test_text(tree: Tree, node: int) -> str:
 
 
 def rule_conditions(tree: Tree, node: int) -> list[str]:
-    """What leads to `node`, in full and with one more digit. Implied conditions are dropped."""
-    terms = len(tree.signature.inputs)
-    return [_text(tree, split, taken, 1, terms) for split, taken in needed_tests(tree, node)]
+    """What leads to `node`, without what is implied. A smaller region gets more digits."""
+    terms, share = len(tree.signature.inputs), max(survey(tree).shares[node], 1e-12)
+    extra = 1 + min(floor(-log10(share) / max(tree.domain.dimension, 1) + 1e-9), MOST_EXTRA_DIGITS)
+    return [_text(tree, split, taken, extra, terms) for split, taken in needed_tests(tree, node)]
 
 
 def _text(tree: Tree, node: int, outcome: bool, extra: int, most_terms: int) -> str:

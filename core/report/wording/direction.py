@@ -13,10 +13,10 @@ _MEAN_BONUS = 0.25
 
 
 class Signs(NamedTuple):
-    """On `axis`, the action has one sign below `ends.below` and the other above `ends.above`."""
+    """On `axis` the action has a known sign beyond each of `ends`; `positive` says which."""
 
     axis: Axis
-    falling: bool
+    positive: tuple[bool, bool]
     ends: Ends
 
     @property
@@ -24,12 +24,16 @@ class Signs(NamedTuple):
         """The part of the axis on which no sign is claimed, plus 1 for each missing end."""
         return 1 - self.axis.covered(self.ends) + self.ends.count(None)
 
+    @property
+    def crosses(self) -> bool:
+        return None not in self.ends and self.positive[0] != self.positive[1]
+
 
 def signs_on(axis: Axis, action: Amounts) -> Signs:
-    positive, negative = axis.always(action.zero, True), axis.always(-action.zero, False)
-    falling = Signs(axis, True, Ends(positive.below, negative.above))
-    rising = Signs(axis, False, Ends(negative.below, positive.above))
-    return min(falling, rising, key=lambda signs: signs.undecided)
+    above, below = axis.always(action.zero, True), axis.always(-action.zero, False)
+    positive = above.below is not None, above.above is not None
+    ends = Ends((above if positive[0] else below).below, (above if positive[1] else below).above)
+    return Signs(axis, positive, ends)
 
 
 def clearest_signs(axes: list[Axis], action: Amounts) -> Signs | None:
@@ -43,11 +47,11 @@ def clearest_signs(axes: list[Axis], action: Amounts) -> Signs | None:
 
 
 def _claim(signs: Signs, action: Amounts, named: bool) -> str:
-    negative, positive = action.words or ("gives a negative output", "gives a positive output")
-    verbs = (positive, negative) if signs.falling else (negative, positive)
+    words = action.words or ("gives a negative output", "gives a positive output")
+    verbs = words[signs.positive[0]], words[signs.positive[1]]
     claim = thresholds(signs.axis, verbs, signs.ends, named)
-    supports = signs.falling == (action.meaning.sign == "injects")
-    if action.words and signs.axis.is_voltage and not supports and None not in signs.ends:
+    supports = signs.positive[0] == (action.meaning.sign == "injects")
+    if action.words and signs.axis.is_voltage and signs.crosses and not supports:
         return f"{claim}: the opposite of voltage support"
     return claim
 
@@ -55,7 +59,7 @@ def _claim(signs: Signs, action: Amounts, named: bool) -> str:
 def direction(subject: str, signs: Signs | None, action: Amounts) -> str:
     whole = span(action.low, action.high, action.meaning.unit)
     if signs is not None:
-        rest = f"; over the whole domain it outputs {whole}" if None in signs.ends else ""
+        rest = "" if signs.crosses else f"; over the whole domain it outputs {whole}"
         return f"{subject} {_claim(signs, action, named=True)}{rest}."
     if action.words and action.has_both_signs:
         return f"{subject} both {' and '.join(action.words)} in this domain ({whole})."
@@ -65,14 +69,14 @@ def direction(subject: str, signs: Signs | None, action: Amounts) -> str:
 def on_equal_voltages(whole: Signs | None, action: Amounts) -> str:
     """What this slice adds to `whole`. Nearby buses differ little, so it is what really occurs."""
     axis = equal_voltages(action.tree, action.output) if action.has_both_signs else None
-    if axis is None or None in (signs := signs_on(axis, action)).ends:
+    if axis is None or not (signs := signs_on(axis, action)).crosses:
         return ""
     count = np.count_nonzero(axis.direction)
     inputs = f"{'both' if count == 2 else 'all'} {'voltages' if axis.is_voltage else 'inputs'}"
     if not axis.is_voltage and count < len(axis.direction):
         inputs = axis.name.removeprefix("the mean of ")
     start = f"With {inputs} equal, it"
-    if whole is None or None in whole.ends or whole.falling != signs.falling:
+    if whole is None or not whole.crosses or whole.positive != signs.positive:
         return f"{start} {_claim(signs, action, named=False)}."
     if not whole.axis.is_mean or signs.undecided > 0.5 * whole.undecided:
         return ""

@@ -80,9 +80,10 @@ def amount(meaning: Meaning, low: float, high: float) -> str:
 def meaning_facts(meaning: Meaning) -> list[tuple[str, str]]:
     """What has been stated about the action, and what has not."""
     modes = {"setpoint": "a setpoint", "step": "a step, added to the last setpoint"}
+    words = sign_words(meaning)
     facts = [
         ("Unit", meaning.unit or "not stated"),
-        ("A positive action", meaning.sign or "not stated"),
+        ("A positive action", words[1] if words else meaning.sign or "not stated"),
         ("The action is", modes.get(meaning.mode or "", "not stated")),
     ]
     if meaning.step_limit is not None:

@@ -55,7 +55,7 @@ def _behaviour(action: Amounts, subject: str) -> list[str]:
     sentences.append(_dependence(tree, strengths, signs.axis.name if signs else ""))
     if axes:
         axis = signs.axis if signs else axes[0]
-        named = signs is not None and None not in signs.ends
+        named = signs is not None and signs.crosses
         sentences += [dead_band(axis, action), saturation(axis, action, named), trend(axis, action)]
     return [*sentences, action.beyond_device()]
 

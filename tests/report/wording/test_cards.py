@@ -25,6 +25,11 @@ def holds_at(text, actor, points):
     return holds(parse(text, actor.signature), np.hstack([points, actor.predict(points)]))
 
 
+def printed_action(card, actor, points):
+    formula = card.formula.split("=")[1].replace("·", "*").replace("−", "-").replace(" Mvar", "")
+    return eval(formula, dict(zip(actor.signature.names, points.T, strict=False), tanh=np.tanh))
+
+
 def node_at(tree, *point):
     return int(tree.node_of(point)[0])
 
@@ -82,9 +87,7 @@ def test_a_card_gives_the_networks_action_where_its_conditions_hold(actor, box):
     for node in np.unique(nodes):
         card, own = wording.card(tree, node), points[nodes == node]
         misplaced |= holds_at(" and ".join(card.conditions), actor, points) != (nodes == node)
-        formula = card.formula.split("=")[1].replace("·", "*").replace("−", "-")
-        names = dict(zip(actor.signature.names, own.T, strict=False), tanh=np.tanh, Mvar=1)
-        printed = eval(formula.replace(" Mvar", ""), names)
+        printed = printed_action(card, actor, own)
         assert printed == pytest.approx(actor.predict(own)[:, 0], rel=1e-3, abs=1e-3)
     assert misplaced.mean() < 0.01
 
@@ -105,6 +108,15 @@ def test_the_card_of_a_droop():
     saturated = wording.card(tree, node_at(tree, 1.1, 1.1))
     assert saturated.formula == "Q = −1.5 Mvar"
     assert dict(saturated.facts)["Action"] == "absorbs 1.5 Mvar, saturated"
+
+
+def test_a_steep_sliver_gets_the_digits_that_its_card_needs():
+    actor = named(curve([(1.0612345, -1.5), (1.0612356, 1.4)], [1]))
+    tree, inside = build_tree(actor, BOX[:1]), np.array([[1.061235]])
+    card = wording.card(tree, node_at(tree, *inside[0]))
+    around = inside + np.array([[-1e-6], [0], [1e-6]])
+    assert holds_at(" and ".join(card.conditions), actor, around).tolist() == [False, True, False]
+    assert printed_action(card, actor, inside) == pytest.approx(actor.predict(inside)[0], abs=1e-3)
 
 
 def test_a_tanh_leaf_gives_the_range_of_its_slope():

@@ -72,6 +72,11 @@ def test_a_turning_actor_is_called_not_monotone():
     assert "Not monotone" in said(named(curve([*DROOP, (1.05, -1.5), (1.1, -0.5)])))
 
 
+def test_one_sign_at_both_ends_is_said_so():
+    summary = said(named(curve([(0.95, 1), (1.0, -1), (1.05, 1)])))
+    assert "injects wherever the mean voltage is below 0.975 p.u. and above 1.025 p.u." in summary
+
+
 def test_a_learned_plateau_is_told_from_a_dead_band_and_from_none():
     plateau = [(0.92, 1.5), (0.98, 0.004), (1.02, -0.004), (1.08, -1.5)]
     assert "No exact dead band, but within ±0.03 Mvar" in said(named(curve(plateau)))
@@ -185,7 +190,7 @@ def test_every_claim_holds_under_conditions(condition):
     "claim",
     [
         "The actor injects wherever the mean voltage is below 1.002 p.u.",
-        "Saturated at +1.5 Mvar below 0.972 p.u.",
+        "Saturated at +1.5 Mvar wherever the mean voltage is below 0.972 p.u.",
         "It never saturates.",
         "It is a fine actor.",
     ],

@@ -1,0 +1,87 @@
+import re
+from dataclasses import replace
+from importlib.metadata import version
+
+import numpy as np
+import pytest
+
+from core.report import wording
+from core.report.document import MOST_RULES, html_report, rule_rows
+from core.report.explanation import explain
+from core.report.view import opening_view
+from core.study.folder import load_study
+from core.study.model import Study
+from dashboard.locations import STUDIES
+from tests.nets import random_actor
+
+
+@pytest.fixture(scope="module")
+def duel():
+    study = load_study(STUDIES / "duel")
+    return explain(study, opening_view(study))
+
+
+def alone(actor, max_leaves=None, **changes):
+    study = Study("Test", {"actor": actor})
+    return explain(study, replace(opening_view(study), **changes), max_leaves)
+
+
+def body(shown):
+    """The report without its scripts."""
+    return html_report(shown).partition("<script>")[0]
+
+
+def test_the_report_holds_the_view_and_what_identifies_it(duel):
+    report = body(duel)
+    assert wording.summary(duel.tree, 0, "defender") in report
+    assert wording.card(duel.tree, duel.node).formula in report
+    assert duel.actor.digest in report
+    assert f"Voltleaf {version('voltleaf')}" in report
+    assert "a step, added to the last setpoint" in report
+    assert report.count("data-figure=") == report.count("showSendToCloud&#34;:false") == 4
+    assert report.count("<th>Rule ") == duel.tree.leaf_count
+    assert not re.search(r"https?:|src=", report)
+
+
+def test_the_rules_hours_add_up_to_the_log_inside_the_domain(duel):
+    hours = [float(row.logged.split()[0]) for row in rule_rows(duel) if row.logged != "never"]
+    inside = duel.tree.domain.contains(duel.study.log.observations("defender").to_numpy())
+    assert sum(hours) == pytest.approx(inside.sum() / 4, rel=1e-3)
+
+
+def test_a_huge_table_is_bounded_says_so_and_keeps_the_selection():
+    shown = alone(random_actor([2, 32, 32, 1]))
+    smallest = shown.tree.leaf_nodes[np.argmin(shown.survey.shares[shown.tree.leaf_nodes])]
+    shown = alone(shown.actor, point=tuple(shown.survey.inner[smallest]))
+    report = body(shown)
+    assert report.count("<th>Rule ") == MOST_RULES < shown.tree.leaf_count
+    assert f"only {MOST_RULES} of {shown.tree.leaf_count:,}" in report
+    assert f"<th>{wording.node_title(shown.tree, smallest)}</th>" in report
+
+
+def test_a_partial_tree_says_so():
+    assert "<strong>Partial.</strong>" in body(alone(random_actor([2, 32, 32, 1]), max_leaves=4))
+
+
+def test_the_output_before_the_limit_is_marked_and_keeps_the_actors_hash():
+    actor = random_actor([2, 4, 1], output="clip")
+    report = body(alone(actor, before_limit=True))
+    assert "Before the limit" in report
+    assert actor.digest in report
+
+
+@pytest.mark.parametrize(
+    ("widths", "output", "changes", "figures"),
+    [
+        ([1, 4, 1], "tanh", {}, 1),
+        ([2, 4, 3], "argmax", {}, 3),
+        ([3, 4, 2], "plain", {"output": 1, "conditions": ("abs(obs_0 - 1) > 0.05",)}, 3),
+        ([2, 4, 1], "clip", {"box": ((1, 1), (1, 1)), "point": (1, 1)}, 0),
+        ([8, 4, 1], "plain", {"point": (1,) * 8}, 3),
+    ],
+)
+def test_every_kind_of_actor_gets_a_report_without_a_log(widths, output, changes, figures):
+    report = body(alone(random_actor(widths, output=output), **changes))
+    assert report.count("data-figure=") == figures
+    assert "not stated" in report
+    assert "Time series" not in report
