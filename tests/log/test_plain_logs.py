@@ -200,6 +200,16 @@ def test_other_containers_read_like_csv(read, tmp_path, kind):
     assert_same_log(load_log(path), clean)
 
 
+@pytest.mark.parametrize("writer", ["excel", "parquet"])
+def test_typed_date_and_clock_columns_are_joined(read, tmp_path, writer):
+    clean = read(CLEAN)
+    table = pd.read_csv(tmp_path / "log.csv", parse_dates=["time"])
+    table = table.assign(date=table["time"].dt.date, time=table["time"].dt.time)
+    path = tmp_path / ("log.xlsx" if writer == "excel" else "log.parquet")
+    getattr(table, f"to_{writer}")(path, index=False)
+    assert_same_log(load_log(path), clean)
+
+
 def test_workbook_with_two_tables_asks_which(tmp_path):
     with pd.ExcelWriter(tmp_path / "log.xlsx") as book:
         for name, value in (("May", 0.98), ("June", 1.02)):

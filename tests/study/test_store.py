@@ -1,4 +1,5 @@
 import io
+import json
 import sys
 from enum import IntEnum
 from types import ModuleType
@@ -12,6 +13,7 @@ from core.actor.writer import actor_bytes
 from core.errors import InputError, MissingOptions
 from core.log.episodes import runs, select
 from core.log.load import load_log
+from core.log.readers.palaestrai_db import box_ranges, readings
 from core.study.opening import open_files
 from core.study.replay import replay
 from tests.logs import make_store
@@ -116,6 +118,23 @@ def test_postprocessed_actor_is_left_out_by_name(path):
 def test_unknown_muscle_leaves_the_meaning_unstated(path):
     make_store(path, ACTOR, DUMPS, {"muscle": {"name": "lab:StepMuscle"}}).close()
     assert not open_files([path]).actors["defender"].signature.meaning.stated
+
+
+def test_store_whose_clock_stands_still_counts_steps(path):
+    store = make_store(path, ACTOR, DUMPS)
+    store.execute("UPDATE muscle_actions SET simtimes = (SELECT simtimes FROM muscle_actions)")
+    store.commit()
+    store.close()
+    steps = load_log(path).steps
+    assert (len(steps), "time" in steps) == (24, False)
+
+
+def test_older_attribute_names_and_array_values_are_decoded():
+    space = "Box(low=[-1. -2.], high=3.0, shape=(2,), dtype=np.float32)"
+    old = [{"actuator_id": "a", "_setpoint": [0.5, {"value": 1}], "action_space": space}]
+    decoded = readings(json.dumps(old))
+    assert [each[:2] for each in decoded] == [("a_0", 0.5), ("a_1", 1)]
+    assert box_ranges(decoded) == [(-1, 3), (-2, 3)]
 
 
 def test_cut_store_is_refused(path):

@@ -34,6 +34,11 @@ class _Run:
     rows: dict[int, dict[tuple[str, str, str], float]] = field(default_factory=dict)
     ticks: dict[int, float] = field(default_factory=dict)
 
+    @property
+    def timed(self) -> bool:
+        """Some environments keep no clock, or one that stands still."""
+        return self.start is not None and len(set(self.ticks.values())) == len(self.rows)
+
 
 def read(path: Path, options: LogOptions) -> Log:
     with open_store(path) as store:
@@ -85,9 +90,7 @@ def read_log(store: sqlite3.Connection) -> Log:
     columns = {key: f"voltage:{names[key[2]]}" for key in buses}
     for part, agent, uid in keys:
         columns.setdefault((part, agent, uid), agent_column(part, agent, names.get(uid, "")))
-    timed = all(
-        run.start is not None and run.ticks.keys() == run.rows.keys() for run in runs.values()
-    )
+    timed = all(run.timed for run in runs.values())
     frames = []
     for (label, episode), run in runs.items():
         order = sorted(run.rows)
@@ -171,7 +174,7 @@ def _placed(
         if index is None:
             index = step + 1 if now == episode else 0
         last[stream] = (now, index, ticks)
-        yield row, now, index, ticks
+        yield row, int(now), int(index), ticks
 
 
 def _add_decision(values: dict, agent: str, row: Record, seen: list) -> None:
