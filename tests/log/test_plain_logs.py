@@ -143,6 +143,12 @@ def test_temperature_and_action_are_no_clock(read):
     assert log.voltages["V4"].tolist() == [0.98, 0.99, 1.01]
 
 
+def test_group_names_tell_columns_apart(read):
+    log = read("Voltage,,Power,\nBus 4,Bus 5,Bus 4,Bus 5\n0.98,0.97,1.01,1.02\n")
+    assert log.voltages.to_dict("list") == {"V4": [0.98], "V5": [0.97]}
+    assert list(log.signals) == ["Power Bus 4", "Power Bus 5"]
+
+
 def test_row_per_bus_becomes_column_per_bus(read):
     log = read("step,bus,vm_pu\n0,4,0.98\n1,4,0.97\n0,5,1.01\n1,5,1.02\n")
     assert log.voltages.to_dict("list") == {"V4": [0.98, 0.97], "V5": [1.01, 1.02]}

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from itertools import accumulate
 
 from core.errors import InputError
 from core.log.names import names_voltage
@@ -59,7 +58,9 @@ def find_header(rows: list[list[str]]) -> Header:
     names = rows[top]
     if top and _are_groups(rows[top - 1], names):
         top -= 1
-        groups: list[str] = list(accumulate(rows[top], lambda left, cell: cell or left))
+        groups = list(rows[top])
+        for column in range(1, width):  # a merged cell has its text in the first column only
+            groups[column] = groups[column] or groups[column - 1]
         names = [f"{group} {name}".strip() for group, name in zip(groups, names, strict=True)]
     if not names[valued[0]]:
         names[valued[0]] = "index"  # as pandas leaves it
