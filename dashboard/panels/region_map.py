@@ -5,7 +5,7 @@ from dash.development.base_component import Component
 
 from core.report import captions, figures
 from core.report.explanation import Explanation
-from core.report.slices import DIFFERENCE, axis_choices
+from core.report.slices import axis_choices
 from dashboard.panels import widgets
 from dashboard.panels.part import Part, Updates, view_without
 from dashboard.panels.widgets import SLIDER, button, control, dropdown, number_field, track, typed
@@ -27,7 +27,7 @@ def _adjustable(shown: Explanation) -> list[tuple[str, str, float, dict[str, flo
     """Name, title, value and track of each held coordinate that has room to move."""
     ends = [axis.extent(shown.slice.box) for axis, _ in shown.slice.held]
     return [
-        (axis.name, axis.title, float(f"{value:.4g" if axis.name == DIFFERENCE else f"{value:.6g}"), track((low, high)))
+        (axis.name, axis.title, float(f"{value:.5g}"), track((low, high)))
         for (axis, value), (low, high) in zip(shown.slice.held, ends, strict=True)
         if low < high
     ]
