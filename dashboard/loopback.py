@@ -58,6 +58,6 @@ def guarded(application: WSGIApplication) -> WSGIApplication:
         if objection := _objection(request):
             start("403 Forbidden", [("Content-Type", "text/plain")])
             return [objection.encode()]
-        return application(request, start)  # type: ignore[arg-type]
+        return application(request, start)
 
     return answer

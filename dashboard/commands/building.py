@@ -27,6 +27,8 @@ def read_box(texts: list[str], inputs: Sequence[Input], own: Sequence[Range]) ->
         box = plain
     elif len(plain) <= 1:
         keeps = [not plain or (each.kind == "other" and each.range) for each in inputs]
+        if plain and all(keeps):
+            raise InputError(f"No input is a voltage. Give a --box for each of {', '.join(names)}.")
         box = [bounds if kept else plain[0] for bounds, kept in zip(own, keeps, strict=True)]
     else:
         raise InputError(

@@ -55,7 +55,10 @@ def first_page():
 
 def main():
     warm_up()
-    for width, targets in ((8, ("2 ms", "4 ms")), (256, ("20 ms", "20 ms"))):
+    for width, targets in (
+        (8, ("part of 25 ms",) * 2),
+        (256, ("20 ms per 37,000 leaves", "part of 150 ms")),
+    ):
         actor = random_actor([2, width, width, 1], output="tanh")
         name = f"{build_tree(actor, [(0.8, 1.2)] * 2).leaf_count:,} leaves"
         show(f"summary, {name}", on_a_new_tree(actor, wording.summary), targets[0])

@@ -34,7 +34,7 @@ class Axis:
 
     @property
     def is_mean(self) -> bool:
-        return np.count_nonzero(self.direction) > 1
+        return bool(np.count_nonzero(self.direction) > 1)
 
     @property
     def decimals(self) -> int:
@@ -69,7 +69,14 @@ class Axis:
 
     def always(self, level: float, above: bool) -> Ends:
         """The ends of the axis where the action is always at or above the level, or at or below."""
-        return self.outside(self.extent(level, not above))
+        first, last = self.extent(level, not above)
+        if self.landscape.has_holes:
+            # A threshold beyond a hole would be true, but would seem to speak of the hole too.
+            start, stop = self.extent(level, above)
+            if start > stop or first > last:
+                return Ends(None, None)
+            first, last = min(first, stop), max(last, start)
+        return self.outside((first, last))
 
 
 def thresholds(axis: Axis, verbs: tuple[str, str], ends: Ends, named: bool = True) -> str:

@@ -14,6 +14,7 @@ from core.tree.survey import survey
 
 ORDINARY_TOLERANCE = 1e-9
 MOST_SLOPES = 6
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def leaf_formula(tree: Tree, node: int, output: int = 0) -> str:
         printing.Term(float(row[i]), tree.signature.inputs[i].name, int(centred[i]))
         for i in np.flatnonzero(free)
     ]
-    is_noise = abs(constant) < 1e-13 * np.abs(row).max()
+    is_noise = abs(constant) < _ROUNDING * np.abs(row).max()
     digits = printing.DIGITS + _cancelled_digits(tree, node, output, constant)
     expression = printing.affine(0.0 if is_noise else constant, terms, digits)
     if tree.squash.kind == "tanh":
@@ -158,7 +159,7 @@ def _slopes(tree: Tree, node: int, output: int) -> list[tuple[str, str]]:
     def text(slope: float, per: str) -> str:
         unit = tree.signature.meaning.unit
         ratio = (f"{unit}/{per}" if unit else f"per {per}") if per else unit and f"{unit} per unit"
-        return span(*sorted(slope * gains), ratio)
+        return span((slope * gains).min(), (slope * gains).max(), ratio)
 
     strongest = np.argsort(-np.abs(slopes) * (box[:, 1] - box[:, 0]))[:MOST_SLOPES]
     facts = [
@@ -170,7 +171,9 @@ def _slopes(tree: Tree, node: int, output: int) -> list[tuple[str, str]]:
         near_one(tree) & [each.kind == "voltage" for each in inputs] & (box[:, 1] > box[:, 0])
     )
     if voltages.sum() > 1:
-        facts.insert(0, ("Slope, voltages together", text(slopes[voltages].sum(), "p.u.")))
+        total = slopes[voltages].sum()
+        total *= abs(total) > _ROUNDING * np.abs(slopes).max()
+        facts.insert(0, ("Slope, voltages together", text(total, "p.u.")))
     return facts
 
 

@@ -30,8 +30,9 @@ def choices(tree: Tree, subject: str) -> list[str]:
 
 def _by_thresholds(landscape: Landscape) -> str:
     tree = landscape.tree
-    if len(landscape.leaves) < tree.leaf_count:
-        return ""  # A choice made only on a tie has no cell, and could lie anywhere.
+    # A choice made only on a tie has no cell, and could lie anywhere.
+    if len(landscape.leaves) < tree.leaf_count or landscape.has_holes:
+        return ""
     strengths = np.abs(tree.tests[:, :-1]).sum(axis=0) * np.ptp(tree.domain.box, axis=1)
     found = [
         (axis, *_at_the_ends(axis)) for axis in candidate_axes(landscape, strengths, MOST_AXES)

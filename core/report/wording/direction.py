@@ -81,7 +81,7 @@ def on_equal_voltages(whole: Signs | None, action: Amounts) -> str:
     if not whole.axis.is_mean or signs.undecided > 0.5 * whole.undecided:
         return ""
     sides = axis.extent(action.zero, False), axis.extent(-action.zero, True)
-    first, last = max(side[0] for side in sides), min(side[1] for side in sides)
+    first, last = sorted([max(side[0] for side in sides), min(side[1] for side in sides)])
     if axis.text(first) == axis.text(last):
         return f"{start} crosses zero at {axis.text(first)}."
     ends = round_down(first, axis.decimals), round_up(last, axis.decimals)

@@ -31,11 +31,12 @@ class Landscape:
     def __post_init__(self) -> None:
         regions = self.regions
         acting = self.tree.kinds[regions.nodes] == ACTION
+        self.has_holes = not acting.all()
         self.leaves = self.tree.slots[regions.nodes[acting]].astype(np.int64)
         self.shares = regions.shares[acting] / (regions.shares[acting].sum() or 1)
         self.sizes = np.diff(regions.offsets)[acting]
         self.starts = np.cumsum(self.sizes) - self.sizes
-        self.points = regions.points if acting.all() else regions.points[acting[regions.owners]]
+        self.points = regions.points[acting[regions.owners]] if self.has_holes else regions.points
         owners = np.repeat(self.leaves, self.sizes)
         values = apply_maps(self.tree.maps, owners, self.points)[:, self.output]
         self.values = np.ascontiguousarray(values)

@@ -74,7 +74,8 @@ def amount(meaning: Meaning, low: float, high: float) -> str:
         prefix = "ΔQ " if words and meaning.mode == "step" else ""
         return prefix + span(low, high, meaning.unit)
     verb = words[high > 0] + (" by" if meaning.mode == "step" else "")
-    return f"{verb} {span(*sorted([abs(low), abs(high)]), meaning.unit)}"
+    least, most = sorted([abs(low), abs(high)])
+    return f"{verb} {span(least, most, meaning.unit)}"
 
 
 def meaning_facts(meaning: Meaning) -> list[tuple[str, str]]:

@@ -38,6 +38,8 @@ def trend(axis: Axis, action: Amounts) -> str:
 
 def _band(axis: Axis, level: float) -> Range | None:
     """The stretch between the positive and the negative side, with |action| <= level."""
+    if axis.landscape.has_holes:
+        return None  # the stretch could be a hole in the domain
     sides = sorted([axis.extent(level, True), axis.extent(-level, False)])
     start, stop = sides[0][1], sides[1][0]
     return (start, stop) if -np.inf < start < stop < np.inf else None

@@ -17,10 +17,11 @@ def test_the_saved_tree_equals_the_actor(voltleaf, actor):
     assert sorted(path.name for path in Path().iterdir()) == ["actor.onnx", "tree.json"]
 
 
-def test_the_paper_attacker_is_one_rule(voltleaf):
-    run = voltleaf("tree", "paper", "--agent", "attacker", "--box", "0.8:1.2")
-    assert "The attacker absorbs 1.5 Mvar everywhere" in run.out
-    assert "Exact · 1 rule" in run.out
+def test_the_answer_gives_the_sentence_the_domain_and_the_small_print(voltleaf):
+    lines = voltleaf("tree", "duel", "--box", "0.8:1.2", "--where", "V4 >= V5").out.splitlines()
+    assert lines[0].startswith("The defender raises Q")
+    assert lines[-3:-1] == ["Office, V5 (p.u.): 0.8 to 1.2", "Only where: V4 >= V5"]
+    assert lines[-1].startswith("Exact")
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,14 @@ def test_one_sign_at_both_ends_is_said_so():
     assert "injects wherever the mean voltage is below 0.975 p.u. and above 1.025 p.u." in summary
 
 
+def test_a_hole_in_the_domain_is_neither_a_dead_band_nor_covered_by_a_threshold():
+    summary = said(named(curve(DROOP)), where=["abs(V4 + V5 - 2) >= 0.08"])
+    assert (
+        "injects wherever the mean voltage is below 0.960 p.u. and absorbs above 1.040" in summary
+    )
+    assert "No dead band. Saturated at +1.5 Mvar below 0.960 p.u." in summary
+
+
 def test_a_learned_plateau_is_told_from_a_dead_band_and_from_none():
     plateau = [(0.92, 1.5), (0.98, 0.004), (1.02, -0.004), (1.08, -1.5)]
     assert "No exact dead band, but within ±0.03 Mvar" in said(named(curve(plateau)))
