@@ -1,0 +1,79 @@
+"""What one slider move costs the server, and how soon the page is up."""
+
+import json
+import subprocess
+import sys
+from statistics import median
+from time import perf_counter
+
+from core.study.model import Study
+from dashboard.server import create_server
+from tests.nets import random_actor
+from tests.report.samples import field_study, on_grid
+
+MOVES = 30
+MOST_MEGABYTES = 1.5
+_START = """
+from dashboard.server import create_server
+from tests.benchmarks.page import Client
+client = Client(create_server(), "")
+assert client.browser.get("/").status_code == 200
+client.send()
+"""
+
+
+class Client:
+    """Asks as assets/gate.js does, through the whole server but for the socket."""
+
+    def __init__(self, server, query):
+        self.browser, self.query, self.stamps = server.test_client(), query, {}
+
+    def send(self, *edits):
+        """The seconds that the answer took, and its size before compression."""
+        question = {"serial": 1, "query": self.query, "edits": edits, "stamps": self.stamps}
+        request = {
+            "output": "answer.data",
+            "outputs": {"id": "answer", "property": "data"},
+            "inputs": [{"id": "question", "property": "data", "value": question}],
+            "changedPropIds": ["question.data"],
+        }
+        start = perf_counter()
+        response = self.browser.post("/_dash-update-component", json=request)
+        seconds = perf_counter() - start
+        answer = json.loads(response.data)["response"]["answer"]["data"]
+        if answer["failure"]:
+            raise RuntimeError(answer["failure"])
+        self.query = answer["query"]
+        self.stamps |= {name: part["stamp"] for name, part in answer["parts"].items()}
+        return seconds, len(response.data)
+
+
+def drag(name, study, query, low, high, target_ms):
+    client = Client(create_server(study), query)
+    client.send()
+    moves = [
+        client.send({"do": "bounds", "index": 0, "value": [low + 0.0005 * move, high]})
+        for move in range(1, MOVES + 1)
+    ]
+    times, sizes = zip(*moves, strict=True)
+    print(
+        f"{name:32} median {1000 * median(times):6.1f} ms, worst {1000 * max(times):6.1f} "
+        f"(target {target_ms}); {max(sizes) / 1e6:.2f} MB (target {MOST_MEGABYTES})"
+    )
+
+
+def main():
+    for key in ("duel", "paper"):
+        for agent in ("defender", "attacker"):
+            drag(f"{key}, {agent}", None, f"study={key}&agent={agent}", 0.92, 1.05, 25)
+    for output in ("plain", "tanh"):
+        actor = on_grid(random_actor((2, 256, 256, 1), output=output))
+        drag(f"2-256-256-1, {output}", Study("Wide", {"wide": actor}), "point=1,1", 0.8, 1.2, 150)
+    drag("525,600 rows of 50 buses", field_study(525_600, 50), "step=9", 0.8, 1.2, 300)
+    start = perf_counter()
+    subprocess.run([sys.executable, "-c", _START], check=True)
+    print(f"{'From start to the first answer':32} {perf_counter() - start:.2f} s (target 3)")
+
+
+if __name__ == "__main__":
+    main()
