@@ -145,6 +145,7 @@ class Training(Section):
     scale_inputs: bool = True
     saturation_penalty: Annotated[float, Field(ge=0)] = 0.05
     random_attacks: Annotated[float, Field(ge=0, le=1)] = 0.5
+    try_opposite: bool = True
     checkpoints: Annotated[int, Field(ge=1, le=100)] = 10
 
 

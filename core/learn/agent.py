@@ -32,7 +32,9 @@ class Agent:
         self._centre = np.concatenate([centre, np.zeros_like(reach)])
         self._spread = np.concatenate([spread, reach])
         sizes = Sizes(len(side.sensors), len(centre), len(self._centre), len(side.actuators))
-        self._learner = Learner(sizes, side.discount, settings, rng)
+        # An attacker gains at both ends of its range, so the nearest peak may be the lower one.
+        tries_opposite = settings.try_opposite and role == "attacker"
+        self._learner = Learner(sizes, side.discount, settings, rng, tries_opposite)
         self._states = np.zeros((MEMORY_STEPS, runs, sizes.state))
         self._actions = np.zeros((MEMORY_STEPS, runs, sizes.actions))
         self._rewards = np.zeros((MEMORY_STEPS, runs))

@@ -1,8 +1,11 @@
 """DDPG (Lillicrap et al., 2016) and TD3 (Fujimoto et al., 2018), on actions from −1 to 1.
 
-Two departures from the papers. The actor ends in a hard clip, not tanh, so that it stays piecewise
-linear: the critic's gradient passes through the clip, and a penalty keeps the excess small. And
-the critic sees both sides' setpoints beside the observation, which the actor never does.
+Departures from the papers:
+- The actor ends in a hard clip, not tanh, so that it stays piecewise linear. The critic's gradient
+  passes through the clip, and a penalty keeps the excess small.
+- The critic sees both sides' setpoints beside the observation.
+- With `tries_opposite`, the actor also moves towards the opposite action where that is worth more.
+  By gradient alone, most attackers settle on one limit and never find the oscillation.
 """
 
 from itertools import pairwise
@@ -18,7 +21,7 @@ from core.grid.scenario import Training
 CRITIC_HIDDEN = (64, 64)
 TARGET_RATE = 0.02
 TD3_DELAY, TD3_NOISE, TD3_NOISE_LIMIT = 2, 0.1, 0.25
-SENSOR_SPREAD = 0.25
+SENSOR_SPREAD = 0.05
 
 
 class Batch(NamedTuple):
@@ -65,8 +68,14 @@ class Sizes(NamedTuple):
 
 class Learner:
     def __init__(
-        self, sizes: Sizes, discount: float, settings: Training, rng: np.random.Generator
+        self,
+        sizes: Sizes,
+        discount: float,
+        settings: Training,
+        rng: np.random.Generator,
+        tries_opposite: bool,
     ) -> None:
+        self._tries_opposite = tries_opposite
         self._inputs, self._discount, self._rng = sizes.inputs, discount, rng
         self._td3, self._penalty = settings.algorithm == "td3", settings.saturation_penalty
         self.actor = Perceptron.random((sizes.inputs, *settings.hidden, sizes.actions), rng)
@@ -122,13 +131,23 @@ class Learner:
     def _improve_actor(self, states: Tensor) -> None:
         output = self.actor(states[:, : self._inputs])
         actions = output.detach().clamp(-1, 1).requires_grad_()
-        (ascent,) = torch.autograd.grad(
-            self._critics[0](torch.cat([states, actions], 1)).sum(), actions
-        )
+        values = self._critics[0](torch.cat([states, actions], 1))
+        (ascent,) = torch.autograd.grad(values.sum(), actions)
+        if self._tries_opposite:
+            ascent = self._towards_opposite(states, actions, values, ascent)
         excess = output.detach() - actions.detach()
         self._actor_adam.zero_grad()
         output.backward((2 * self._penalty * excess - ascent) / len(states))
         self._actor_adam.step()
+
+    @torch.no_grad()
+    def _towards_opposite(
+        self, states: Tensor, actions: Tensor, values: Tensor, ascent: Tensor
+    ) -> Tensor:
+        """Where the critic prefers the opposite action, climb the chord to it, not the tangent."""
+        gain = self._critics[0](torch.cat([states, -actions], 1)) - values
+        chord = -gain * actions / (2 * actions.square().sum(1, keepdim=True) + 1e-9)
+        return torch.where(gain > 0, chord, ascent)
 
 
 def _tensor(values: Floats) -> Tensor:

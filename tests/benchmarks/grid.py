@@ -1,6 +1,6 @@
 """Simulation speed, training time, and how often training succeeds.
 
-python -m tests.benchmarks.grid [--days 365] [--seeds 101 102 103 104 105]
+python -m tests.benchmarks.grid [--days 365] [--seeds 201 202 203 204 205]
 """
 
 import argparse
@@ -66,7 +66,7 @@ def fresh_seeds(seeds, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--days", type=int, default=365)
-    parser.add_argument("--seeds", type=int, nargs="*", default=range(101, 106))
+    parser.add_argument("--seeds", type=int, nargs="*", default=range(201, 206))
     options = parser.parse_args()
     simulation(options.days)
     with tempfile.TemporaryDirectory() as folder:
