@@ -4,34 +4,58 @@
 (() => {
   const voltleaf = (window.voltleaf ??= {});
   const callbacks = (window.dash_clientside ??= {});
-  const ANSWER_GRACE_MS = 1500;
+  const HIDDEN_TAB_MS = 1000;
   const UNREACHABLE = "The server did not answer. Check that it is running, then move a control.";
 
-  let query, stamps, waiting, inFlight, drawn;
-  let serial = 0;
+  let query, stamps, waiting, reported;
+  let inFlight = false;
 
   const set = (id, props) => callbacks.set_props(id, props);
 
-  function setBusy(busy) {
-    document.body.dataset.busy = busy;
+  // A hidden tab never paints, so the wait has an end.
+  const painted = () =>
+    new Promise((resolve) => {
+      requestAnimationFrame(() => setTimeout(resolve));
+      setTimeout(resolve, HIDDEN_TAB_MS);
+    });
+
+  // A Dash callback would not tell the page of a lost request, and the gate would stay shut.
+  async function ask(edits) {
+    try {
+      const response = await fetch("/explain/answer", {
+        method: "POST",
+        headers: { "Content-Type": "application/json" },
+        body: JSON.stringify({ query, edits, stamps }),
+      });
+      return response.ok ? await response.json() : null;
+    } catch {
+      return null;
+    }
   }
 
-  function nextQuestion() {
-    inFlight = { serial: ++serial, query, edits: waiting, stamps };
-    waiting = [];
-    setBusy(true);
-    return inFlight;
-  }
-
-  const ask = () => set("question", { data: nextQuestion() });
-
-  function reopen() {
-    inFlight = null;
-    if (waiting.length) ask();
-    else setBusy(false);
+  async function run() {
+    document.body.dataset.busy = inFlight = true;
+    try {
+      do {
+        const edits = waiting.splice(0);
+        const answer = await ask(edits);
+        if (!answer) {
+          waiting.unshift(...edits);
+          return report(UNREACHABLE, "");
+        }
+        show(answer);
+        await painted();
+      } while (waiting.length);
+      // Browsers limit how often a page may change its address, so a drag does it at its pauses.
+      history.replaceState(null, "", `?${query}`);
+    } finally {
+      document.body.dataset.busy = inFlight = false;
+    }
   }
 
   function report(failure, notice) {
+    if (reported?.failure === failure && reported.notice === notice) return;
+    reported = { failure, notice };
     set("failure", { children: failure });
     set("notice", { children: notice });
     set("explain", { className: failure ? "failed" : "ready" });
@@ -45,8 +69,6 @@
 
   function show(answer) {
     query = answer.query;
-    history.replaceState(null, "", `?${query}`);
-    stamps = { ...stamps };
     for (const [name, part] of Object.entries(answer.parts)) {
       for (const [id, props] of part.updates) update(id, props);
       stamps[name] = part.stamp;
@@ -64,42 +86,14 @@
   voltleaf.edit = (edit, { replaces = false } = {}) => {
     if (replaces && sameControl(waiting.at(-1), edit)) waiting.pop();
     waiting.push(edit);
-    if (!inFlight) ask();
+    if (!inFlight) run();
   };
 
   callbacks.gate = {
     start() {
-      [query, stamps, waiting] = [location.search.slice(1), {}, []];
-      return nextQuestion();
-    },
-
-    answered(answer) {
-      if (answer && answer.serial === inFlight?.serial) {
-        drawn = answer.serial;
-        try {
-          show(answer);
-        } finally {
-          // A timer after a frame lets the browser paint first; the second one is for hidden tabs.
-          const next = () => inFlight?.serial === answer.serial && reopen();
-          requestAnimationFrame(() => setTimeout(next));
-          setTimeout(next, ANSWER_GRACE_MS);
-        }
-      }
-    },
-
-    // Dash reports the end of every request, but a failed one brings no answer.
-    asking(running) {
-      const asked = inFlight;
-      if (running !== false || !asked) return;
-      setTimeout(() => {
-        if (inFlight !== asked || drawn === asked.serial) return;
-        report(UNREACHABLE, "");
-        const newer = waiting.length > 0;
-        waiting = [...asked.edits, ...waiting];
-        inFlight = null;
-        if (newer) ask();
-        else setBusy(false);
-      }, ANSWER_GRACE_MS);
+      [query, stamps, waiting, reported] = [location.search.slice(1), {}, [], null];
+      run();
+      return "starting";
     },
   };
 })();

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from hashlib import blake2s
 from typing import Any
 
+import orjson
+
 from core.errors import InputError
 from core.report.edits import edited
 from core.report.explanation import Explanation, explain
@@ -83,4 +85,8 @@ def answer(
     except Exception:
         _log.exception("The Explain page failed on %r", reply["query"])
         reply["failure"] = "Voltleaf failed on this view; its terminal says why. Try another view."
-    return reply | {"serial": question["serial"]}
+    return reply
+
+
+def as_json(reply: dict[str, Any]) -> bytes:
+    return orjson.dumps(reply, lambda part: part.to_plotly_json(), orjson.OPT_SERIALIZE_NUMPY)

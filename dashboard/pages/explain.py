@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Dash, Input, Output, dcc, html
+from dash import ALL, ClientsideFunction, Dash, Input, Output, html
 from dash.development.base_component import Component
+from flask import Response, abort, request
 
 from dashboard import exchange
 from dashboard.catalog import Catalog
@@ -33,8 +34,7 @@ def layout(catalog: Catalog) -> Component:
     side = html.Aside([chooser.layout(catalog), bounds.layout(), rule_card.layout()])
     plots = [tree.layout(), region_map.layout(), surface.layout(), response.layout()]
     main = html.Main([headline.layout(), html.Div(plots, className="plots"), time_series.layout()])
-    stores = [dcc.Store(id=name) for name in ("question", "answer", "asking")]
-    return html.Div([side, main, *stores], id="explain", className="starting")
+    return html.Div([side, main], id="explain", className="starting")
 
 
 def answer(catalog: Catalog, question: dict[str, Any]) -> dict[str, Any]:
@@ -42,21 +42,19 @@ def answer(catalog: Catalog, question: dict[str, Any]) -> dict[str, Any]:
 
 
 def register(app: Dash, catalog: Catalog) -> None:
-    app.callback(
-        Output("answer", "data"),
-        Input("question", "data"),
-        running=[(Output("asking", "data"), True, False)],
-        prevent_initial_call=True,
-    )(lambda question: answer(catalog, question))
+    @app.server.post("/explain/answer")
+    def answer_question() -> Response:
+        question = request.get_json()
+        shapes = {"query": str, "edits": list, "stamps": dict}
+        if not isinstance(question, dict) or {k: type(v) for k, v in question.items()} != shapes:
+            abort(400)
+        return Response(exchange.as_json(answer(catalog, question)), mimetype="application/json")
+
     start = ClientsideFunction("gate", "start")
-    app.clientside_callback(start, Output("question", "data"), Input("explain", "id"))
-    for namespace, name, watched in (
-        ("gate", "answered", Input("answer", "data")),
-        ("gate", "asking", Input("asking", "data")),
-        ("controls", "changed", Input({"do": ALL, "index": ALL, "as": ALL}, "value")),
-        ("tree", "tapped", Input("tree", "tapNodeData")),
-    ):
-        app.clientside_callback(ClientsideFunction(namespace, name), watched)
+    app.clientside_callback(start, Output("explain", "className"), Input("explain", "id"))
+    controls = Input({"do": ALL, "index": ALL, "as": ALL}, "value")
+    app.clientside_callback(ClientsideFunction("controls", "changed"), controls)
+    app.clientside_callback(ClientsideFunction("tree", "tapped"), Input("tree", "tapNodeData"))
     exports.register(app, catalog)
 
 

@@ -35,8 +35,8 @@ def _rule(shown: Explanation, node: int) -> tuple[str, list[Component]]:
 
 
 def _table(rows: list[tuple[str, str]], name: str) -> Component:
-    cells = [cell for label, text in rows for cell in (html.Dt(label), html.Dd(text))]
-    return html.Dl(cells, className=name)
+    pairs = [html.Div([html.Dt(label), html.Dd(text)]) for label, text in rows]
+    return html.Dl(pairs, className=name)
 
 
 def _time_range(shown: Explanation) -> tuple[str, list[Component]]:

@@ -1,6 +1,5 @@
 """What one slider move costs the server, and how soon the page is up."""
 
-import json
 import subprocess
 import sys
 from statistics import median
@@ -30,17 +29,11 @@ class Client:
 
     def send(self, *edits):
         """The seconds that the answer took, and its size before compression."""
-        question = {"serial": 1, "query": self.query, "edits": edits, "stamps": self.stamps}
-        request = {
-            "output": "answer.data",
-            "outputs": {"id": "answer", "property": "data"},
-            "inputs": [{"id": "question", "property": "data", "value": question}],
-            "changedPropIds": ["question.data"],
-        }
+        question = {"query": self.query, "edits": edits, "stamps": self.stamps}
         start = perf_counter()
-        response = self.browser.post("/_dash-update-component", json=request)
+        response = self.browser.post("/explain/answer", json=question)
         seconds = perf_counter() - start
-        answer = json.loads(response.data)["response"]["answer"]["data"]
+        answer = response.get_json()
         if answer["failure"]:
             raise RuntimeError(answer["failure"])
         self.query = answer["query"]

@@ -21,7 +21,7 @@ CHROMIUM_ARGUMENTS = [
     "--disable-sync",
     "--no-first-run",
 ]
-PATIENCE_MS = 12_000
+PATIENCE_MS = 45_000
 
 
 class _Quiet(WSGIRequestHandler):

@@ -8,6 +8,7 @@ import numpy as np
 from core.report.view import read_view
 from tests.report import samples
 
+EXCHANGE = "**/explain/answer"
 _PLOT = "#{} .js-plotly-plot"
 _CYTOSCAPE = "document.getElementById('tree')._cyreg.cy"
 # Dash hands a figure to plotly a little after the answer, and draws one at a time.
@@ -27,11 +28,11 @@ class ExplainPage:
         self.settle()
 
     def settle(self):
-        self.page.wait_for_function(_DRAWN)
+        self.page.wait_for_function(_DRAWN, polling=50)
 
     def answered(self, action):
         """Do something, and wait until the page shows the server's answer to it."""
-        with self.page.expect_response("**/_dash-update-component*"):
+        with self.page.expect_response(EXCHANGE):
             action()
         self.settle()
 

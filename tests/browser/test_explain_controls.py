@@ -6,11 +6,10 @@ from playwright.sync_api import expect
 
 import core
 from dashboard.catalog import Catalog
-from tests.browser.explain_driver import ExplainPage
+from tests.browser.explain_driver import EXCHANGE, ExplainPage
 from tests.report.samples import MARKUP, field_study, raster, zoo
 
 DUEL = Catalog().study("duel")
-EXCHANGE = "**/_dash-update-component*"
 
 
 def assert_map_is_the_network(explain, actor=None, output=0):

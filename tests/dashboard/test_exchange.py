@@ -1,18 +1,18 @@
 from dataclasses import replace
 
 import pytest
-from plotly.io.json import to_json_plotly
 
 from core.report.explanation import Explanation
 from dashboard.app import create_app
 from dashboard.catalog import Catalog
+from dashboard.exchange import as_json
 from dashboard.pages.explain import answer
 from tests.report.samples import field_study, zoo
 
 
 def ask(study, query, *edits, after=None):
     stamps = {} if after is None else {name: p["stamp"] for name, p in after["parts"].items()}
-    return answer(Catalog(study), {"serial": 1, "query": query, "edits": edits, "stamps": stamps})
+    return answer(Catalog(study), {"query": query, "edits": edits, "stamps": stamps})
 
 
 @pytest.mark.parametrize("agent", zoo().actors)
@@ -22,7 +22,7 @@ def test_every_kind_of_actor_fills_the_page_within_the_size_limit(agent):
         reply = ask(zoo(), f"agent={agent}", {"do": "before_limit", "value": switch}, click)
         assert (reply["failure"], reply["notice"]) == ("", "")
         assert "point=" in reply["query"]
-        assert len(to_json_plotly(reply)) < 1_500_000
+        assert len(as_json(reply)) < 1_500_000
 
 
 @pytest.mark.parametrize(
@@ -47,8 +47,8 @@ def test_flat_and_odd_views_are_drawn(query):
 def test_a_log_that_fits_no_inputs_is_still_plotted_and_says_so():
     study = replace(field_study(), actors={"car": zoo().actors["ranged"]})
     reply = ask(study, "", {"do": "step", "row": 4})
-    assert "not linked" in to_json_plotly(reply["parts"]["headline"])
-    assert "V3" in to_json_plotly(reply["parts"]["series lines"])
+    assert b"not linked" in as_json(reply["parts"]["headline"])
+    assert b"V3" in as_json(reply["parts"]["series lines"])
 
 
 def test_a_move_sends_only_what_it_changed():

@@ -47,7 +47,7 @@ def region_map(shown: Explanation) -> Figure | None:
         style.axis(each.title, range=bounds.tolist(), showgrid=False, ticks="outside", ticklen=3)
         for each, bounds in zip(cut.axes, cut.ranges, strict=True)
     )
-    margin = {"l": 54, "r": 16, "t": 50, "b": 38}
+    margin = {"l": 54, "r": 16, "t": 54, "b": 38}
     return {"data": data, "layout": style.layout(xaxis=across, yaxis=up, margin=margin)}
 
 
@@ -88,7 +88,7 @@ def _colour_bar(shown: Explanation, scale: Scale) -> dict[str, object]:
     return {
         "title": {"text": literal(title), "side": "top", "font": {"size": 11}},
         "orientation": "h",
-        **{"thickness": 7, "outlinewidth": 0, "ypad": 2, "xpad": 0},
+        **{"thickness": 7, "outlinewidth": 0, "ypad": 7, "xpad": 0},
         **{"yref": "container", "y": 1, "yanchor": "top"},
         "tickangle": 0,
         **scale.ticks,

@@ -62,7 +62,7 @@ def surface(shown: Explanation) -> Figure | None:
         for key, title, bounds in zip("xyz", titles, ranges, strict=True)
     }
     scene["zaxis"] |= scale.ticks
-    camera = {"eye": {"x": 0.75, "y": -1.85, "z": 1.4}, "center": {"x": 0, "y": 0, "z": -0.25}}
+    camera = {"eye": {"x": 0.75, "y": -1.85, "z": 1.2}, "center": {"x": 0, "y": 0, "z": -0.4}}
     shape = {"aspectmode": "manual", "aspectratio": {"x": 1, "y": 1, "z": 0.65}, "camera": camera}
     return {
         "data": data,
