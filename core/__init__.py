@@ -9,10 +9,18 @@ _HOMES = {
     "Log": "core.log.model",
     "Tree": "core.tree.model",
     "build_tree": "core.tree.build",
+    "certify": "core.proof.certificate",
+    "check": "core.proof.check",
+    "check_all": "core.proof.check",
+    "check_vnnlib": "core.proof.vnnlib",
+    "compare": "core.proof.compare",
     "load_actor": "core.actor.load",
     "load_log": "core.log.load",
+    "load_properties": "core.proof.properties",
     "load_tree": "core.tree.storage",
+    "save_properties": "core.proof.properties",
     "save_tree": "core.tree.storage",
+    "simplify": "core.tree.simplify",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,1 @@
+"""Property checks, certificates, findings and comparison."""

@@ -1,0 +1,113 @@
+"""From questions to a result: first the verdict, and then the worst case."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import isfinite
+from numbers import Real
+from time import perf_counter
+
+import numpy as np
+
+from core.errors import InputError
+from core.proof.result import Case, Result
+from core.proof.search.branching import Budget, Question, Search, Witness
+
+DEFAULT_SECONDS = 60.0
+TOLERANCE = 1e-6
+NO_LEVEL = -1e60
+_MOST_IMPROVEMENTS = 60
+
+Progress = Callable[[float], None]
+
+
+def budget_of(seconds: float | None, progress: Progress | None) -> Budget:
+    if seconds is not None and not (isinstance(seconds, float | Real) and seconds > 0):
+        raise InputError(f"seconds is {seconds!r}; give a positive number.")
+    return Budget(perf_counter() + (seconds or float("inf")), progress)
+
+
+def first_witness(questions: Sequence[Question], budget: Budget) -> tuple[Witness | None, str]:
+    """A witness to any question; otherwise the doubt, which is empty where there is none."""
+    doubt = ""
+    for question in questions[1:]:  # lest a hard first question hide an easy violation
+        if budget.left > 0 and (witness := next(Search(question, budget).sample(), None)):
+            return witness, ""
+    for done, question in enumerate(questions):
+        search = Search(question, _share_of(budget, done, len(questions)))
+        if witness := next(iter(search), None):
+            return witness, ""
+        doubt = doubt or search.doubt
+    return None, doubt
+
+
+def _share_of(budget: Budget, done: int, count: int) -> Budget:
+    report = budget.progress
+    return replace(budget, progress=report and (lambda share: report((done + share) / count)))
+
+
+def worst_witness(
+    questions: Sequence[Question], best: Witness | None, budget: Budget
+) -> tuple[Witness | None, bool]:
+    """The witness with the largest excess, and whether a search has ruled out larger ones."""
+
+    def level() -> float:
+        return best.excess + TOLERANCE * max(1.0, abs(best.excess)) if best else NO_LEVEL
+
+    for question in questions[1:]:
+        question.set_level(level())
+        for witness in Search(question, budget).sample():
+            best = witness
+            question.set_level(level())
+    exact = True
+    for question in questions:
+        if best and not isfinite(best.excess):
+            break
+        if best:
+            question.set_level(best.excess)
+            best = question.improved(best)
+        question.set_level(level())
+        search = Search(question, budget)
+        for count, witness in enumerate(search):
+            best = question.improved(witness)
+            if count == _MOST_IMPROVEMENTS or not abs(best.excess) < -NO_LEVEL:
+                return best, False
+            question.set_level(level())
+        exact &= not search.doubt
+    return best, exact
+
+
+def case_of(witness: Witness) -> Case:
+    inputs = [tuple(map(float, point)) for point in witness.points]
+    exact = tuple(tuple(map(str, point)) for point in witness.points)
+    pair = (inputs[1], witness.actions[1]) if len(inputs) > 1 else (None, None)
+    return Case(
+        inputs[0], witness.actions[0], *pair, None if inputs == [*witness.points] else exact
+    )
+
+
+def decide(
+    questions: Sequence[Question], sentence: str, budget: Budget, worst_seconds: float
+) -> Result:
+    """With no `worst_seconds`, only the verdict and its counterexample are sought."""
+    witness, doubt = first_witness(questions, budget)
+    result = Result(
+        "violated" if witness else "unknown" if doubt else "proven", sentence, reason=doubt
+    )
+    if not worst_seconds:
+        return replace(result, worst=witness and case_of(witness))
+    report = budget.progress
+    # An unknown verdict has used up the time, but still gets the worst case of a short look.
+    deadline = perf_counter() + min(worst_seconds, max(budget.left, 0.1))
+    rest = Budget(deadline, report and (lambda _: report(1.0)), budget.solver)
+    best, exact = worst_witness(questions, witness, rest)
+    if best is None:
+        return replace(result, worst_is_exact=exact)
+    if doubt and best.excess > 0:
+        for question in questions:
+            question.set_level(0.0)
+            if found := question.attack(np.array(best.points[:1], dtype=float))[0]:
+                return Result("violated", sentence, case_of(found), -found.excess)
+    margin = 0.0 - best.excess if isfinite(best.excess) else None
+    if margin is not None and result.verdict == "proven":
+        margin = max(margin, 0.0)  # it can be below only by the rounding of this float
+    return replace(result, worst=case_of(best), margin=margin, worst_is_exact=exact)
