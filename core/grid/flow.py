@@ -97,7 +97,7 @@ class FastFlow:
         return np.where(voltages > 0, voltages, np.nan)  # 0 is a bus without supply
 
     def _solve_batch(self, update: dict) -> Floats:
-        result = self._model.calculate_power_flow(
+        result: dict = self._model.calculate_power_flow(
             update_data=update, output_component_types=["node"], continue_on_batch_error=True
         )
         voltages = result["node"]["u_pu"]
@@ -109,7 +109,7 @@ class FastFlow:
         """A simulation is a long chain of single flows, which cost less outside a batch."""
         self._model.update(update_data={kind: rows[0] for kind, rows in update.items()})
         try:
-            result = self._model.calculate_power_flow(output_component_types=["node"])
+            result: dict = self._model.calculate_power_flow(output_component_types=["node"])
         except self._divergence:
             return np.full((1, self._buses), np.nan)
         return result["node"]["u_pu"][None]
