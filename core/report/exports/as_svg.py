@@ -1,0 +1,75 @@
+"""The report's drawing of the tree as a file of its own, with a caption and the rules' formulas."""
+
+from dataclasses import replace
+from typing import cast
+from unicodedata import east_asian_width
+
+from markupsafe import Markup
+
+from core.actor.network import Actor
+from core.report import document, wording
+from core.report.explanation import Explanation
+from core.report.exports.about import one_line, wrapped
+from core.report.exports.picture import caption, formulas
+from core.report.exports.program import TEMPLATES
+from core.report.figures import style
+from core.report.figures.tree_window import WindowNode, tree_window
+from core.report.view import MOST_SPREAD, View
+from core.study.model import Study
+from core.tree.model import Tree
+
+_SPREAD_OF_A_LARGE_TREE = 1
+_LINE_HEIGHT, _LETTER_WIDTH, _MARGIN = 14, 6.5, 12
+
+
+def write(tree: Tree) -> bytes:
+    window = _window(tree)
+    above = caption(tree, (box.node for box in window))
+    if len(tree.signature.outputs) > 1:
+        above.append(f"Colours and ranges are those of {tree.signature.outputs[0].name}.")
+    below = [
+        f"{wording.node_title(tree, node)}: {formula}"
+        for node in sorted(box.node for box in window if box.kind == "leaf")
+        for formula in formulas(tree, node)
+    ]
+    above, below = wrapped(above), wrapped(below)
+    drawing = document._drawing([_titled(tree, box) for box in window])
+    _, _, width, height = drawing["frame"]
+    figure = document._TEMPLATES.get_template("tree.svg").render(drawing=drawing)
+    return (
+        TEMPLATES.get_template("tree.svg.jinja")
+        .render(
+            above=above,
+            below=below,
+            # The drawing fills the frame that it is given here, whatever its size in the report.
+            figure=Markup(figure.replace(" width=", " data-width=", 1)),
+            figure_size=(width, height),
+            text_width=_LETTER_WIDTH * max(map(_letters, above + below)),
+            line=_LINE_HEIGHT,
+            margin=_MARGIN,
+            style=style,
+        )
+        .encode()
+    )
+
+
+def _window(tree: Tree) -> list[WindowNode]:
+    """The narrowest layout that holds the whole tree, or else its top."""
+    # With no log and no selection, the layout reads nothing but the tree.
+    alone = Explanation(Study("", {}), View(), cast(Actor, None), tree, 0.0, None)
+    for spread in range(MOST_SPREAD + 1):
+        if len(window := tree_window(alone, spread)) == tree.node_count:
+            return window
+    return tree_window(alone, _SPREAD_OF_A_LARGE_TREE)
+
+
+def _titled(tree: Tree, box: WindowNode) -> WindowNode:
+    if box.kind == "leaf":
+        lines = [wording.node_title(tree, box.node), box.label]
+    else:
+        lines = box.label.split("\n", 1)
+    return replace(box, label="\n".join(map(one_line, lines)))
+
+
+def _letters(line: str) -> int:
+    return sum(1 + (east_asian_width(sign) in "WF") for sign in line)
