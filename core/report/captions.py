@@ -52,6 +52,8 @@ def map_caption(shown: Explanation) -> str:
 def response_caption(shown: Explanation) -> str:
     cut = shown.response_slice
     notes = [_closed(f"Line: at {cut.held_text}") if cut.held else ""]
+    if not shown.tree.complete:
+        notes.append("Amber: bounds of what is open.")
     if _dots(shown, cut):
         notes.append(
             "Dots: logged." if shown.actions_are_logged else "Dots: computed, not measured."

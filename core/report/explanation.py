@@ -207,7 +207,11 @@ class Explanation:
     @cached_property
     def regions(self) -> Regions:
         """The leaves' cells in `slice`."""
-        return regions(self.tree, self.slice.plane)
+        plane, whole, box = self.slice.plane, self.survey.regions, self.tree.domain.box
+        is_whole = np.array_equal(plane.directions, np.eye(2)) and np.array_equal(plane.ranges, box)
+        if is_whole and whole is not None and self.tree.domain.dimension == 2:
+            return whole
+        return regions(self.tree, plane)
 
     @cached_property
     def response_slice(self) -> Slice:

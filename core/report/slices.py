@@ -34,6 +34,11 @@ class Axis:
         name = self.label if self.name in (MEAN, DIFFERENCE) else self.name
         return f"{name} ({self.unit})" if self.unit else name
 
+    def at(self, point: Floats) -> float:
+        """The point's coordinate; zero where only rounding is left of a difference."""
+        value = float(self.weights @ point)
+        return value if abs(value) > _ROUNDING * (np.abs(self.weights) @ np.abs(point)) else 0.0
+
     def extent(self, box: Floats) -> Range:
         ends = box * self.weights[:, None]
         return float(ends.min(axis=1).sum()), float(ends.max(axis=1).sum())
@@ -116,7 +121,10 @@ class Slice:
 
     @property
     def held_text(self) -> str:
-        return ", ".join(f"{a.label} = {wording.number(v, a.unit, 3)}" for a, v in self.held)
+        labels: dict[str, list[str]] = {}
+        for axis, value in self.held:
+            labels.setdefault(wording.number(value, axis.unit, 3), []).append(axis.label)
+        return ", ".join(" = ".join([*names, value]) for value, names in labels.items())
 
     def outline(self, tree: Tree, node: int) -> Floats:
         """The corners of a node's cell in this slice, in order; none where it misses the slice."""
@@ -179,7 +187,7 @@ def slice_through(
     order = sorted(every.values(), key=lambda axis: (axis.name in inputs) == combined)
     axes = _independent([*wanted, *(axis for axis in order if axis.name in choices)], count)
     fixed = _independent([*axes, *order], len(box))[len(axes) :]
-    values = [np.clip(held.get(a.name, a.weights @ point), *a.extent(box)) for a in fixed]
+    values = [np.clip(held.get(a.name, a.at(point)), *a.extent(box)) for a in fixed]
     ranges = [_narrowed(axis.extent(box), zoom.get(axis.name)) for axis in axes]
     return Slice(
         tuple(axes),

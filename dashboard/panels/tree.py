@@ -14,6 +14,7 @@ from core.report.view import MOST_SPREAD
 from dashboard.panels.part import Part, Updates, view_without
 from dashboard.panels.widgets import button, panel
 
+_FONT_SIZE, _LINE_LETTERS = 11.5, 21
 _STYLES: dict[str, dict[str, Any]] = {
     "node": {
         "shape": "round-rectangle",
@@ -22,7 +23,7 @@ _STYLES: dict[str, dict[str, Any]] = {
         "label": "data(label)",
         "color": INK,
         "font-family": FONT,
-        "font-size": 11.5,
+        "font-size": "data(size)",
         "line-height": 1.1,
         "text-valign": "center",
         "text-wrap": "wrap",
@@ -82,12 +83,20 @@ def layout() -> Component:
     return panel("tree", heading, html.Div(drawing, className="drawing"))
 
 
+def _font_size(label: str) -> float:
+    """Smaller where the label would otherwise take a third line."""
+    lines = label.split("\n")
+    longest = max(map(len, lines)) if lines[1:] else len(label) / 1.7
+    return max(min(_FONT_SIZE, _FONT_SIZE * _LINE_LETTERS / longest), 8)
+
+
 def _elements(each: WindowNode) -> list[dict[str, Any]]:
     name, lit = f"/{each.path}", " lit" * each.lit
     node = {
         "data": {
             "id": name,
             "label": each.label,
+            "size": _font_size(each.label),
             "colours": " ".join((each.colours[0], each.middle, each.colours[1])),
         },
         "position": {"x": each.x, "y": each.y},

@@ -106,7 +106,8 @@ class ExplainPage:
     def surface_pixel(self, point):
         """Where a point of the 3D scene is on the screen."""
         script = """plot => {
-            const scene = plot._fullLayout.scene._scene, {model, view, projection} = scene.glplot.cameraParams;
+            const scene = plot._fullLayout.scene._scene;
+            const {model, view, projection} = scene.glplot.cameraParams;
             const frame = scene.glplot.canvas.getBoundingClientRect();
             return [[projection, view, model].map(each => [...each]), scene.dataScale,
                     [frame.left, frame.top, frame.width, frame.height]];

@@ -27,8 +27,8 @@ def test_the_tree_follows_a_drag_with_one_request_in_flight(page, site):
     page.mouse.move(x, y)
     page.mouse.down()
     with page.expect_request(EXCHANGE):
-        page.mouse.move(x + 30, y, steps=10)
-    page.mouse.move(x + 60, y, steps=10)
+        page.mouse.move(x + 30, y, steps=3)
+    page.mouse.move(x + 60, y, steps=3)
     assert len(held) == 1
     with page.expect_request(EXCHANGE):
         held[0].continue_()
@@ -75,12 +75,12 @@ def test_errors_replace_the_answer_and_the_page_recovers(page, site, complaints)
     expect(explain.control("high", 0)).to_have_value("1.2")
 
     assert complaints == []
-    for fail in (lambda route: route.abort(), lambda route: route.fulfill(status=500)):
+    for high, fail in ((1.05, lambda r: r.abort()), (1.06, lambda r: r.fulfill(status=500))):
         page.route(EXCHANGE, fail, times=1)
         page.get_by_role("button", name="EN 50160").click()
         expect(page.locator("#failure")).to_contain_text("did not answer")
-        explain.type("1.05", "high", 1)
-        assert explain.view.box == ((0.9, 1.1), (0.9, 1.05))
+        explain.type(str(high), "high", 1)
+        assert explain.view.box == ((0.9, 1.1), (0.9, high))
     complaints.clear()
 
 

@@ -123,10 +123,10 @@ def test_a_large_tree_opens_level_by_level_and_its_map_zooms(page, site):
     explain.click(pixel)
     assert {path + "n", path + "y"} <= set(explain.nodes())
 
-    corners = explain.pixel("map", 0.98, 0.98), explain.pixel("map", 1.02, 1.02)
+    corners = explain.pixel("map", 0.85, 0.85), explain.pixel("map", 0.89, 0.89)
     explain.answered(lambda: explain.drag(*corners))
-    assert np.nanmin(explain.points("map", "edges")) == pytest.approx(0.98, abs=3e-3)
-    explain.click(explain.pixel("map", 1.0, 1.01))
+    assert np.nanmin(explain.points("map", "edges")) == pytest.approx(0.85, abs=3e-3)
+    explain.click(explain.pixel("map", 0.87, 0.88))
     node = int(tree.node_of(explain.view.point)[0])
     ((path, (_, (_, y))),) = explain.nodes(".chosen").items()
     assert path == path_of(tree, node)

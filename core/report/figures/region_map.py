@@ -31,7 +31,7 @@ def region_map(shown: Explanation) -> Figure | None:
             "colorscale": scale.stops,
             "zsmooth": False if scale.categories else "fast",
             "showscale": True,
-            "colorbar": _colour_bar(shown, scale),
+            "colorbar": _colour_bar(scale),
             "hovertemplate": marks.hover_text([*titles, literal(scale.title)]),
         }
     ]
@@ -48,7 +48,9 @@ def region_map(shown: Explanation) -> Figure | None:
         for each, bounds in zip(cut.axes, cut.ranges, strict=True)
     )
     margin = {"l": 54, "r": 16, "t": 54, "b": 38}
-    return {"data": data, "layout": style.layout(xaxis=across, yaxis=up, margin=margin)}
+    title = _colour_title(shown, scale)
+    layout = style.layout(xaxis=across, yaxis=up, margin=margin, annotations=[title])
+    return {"data": data, "layout": layout}
 
 
 def _raster(shown: Explanation, values: Floats, name: str) -> Trace:
@@ -80,16 +82,15 @@ def _selection(shown: Explanation, pixels: Bools) -> list[Trace]:
     return [marks.line(outlines, "selection", style.SELECTED, 2, **fill)]
 
 
-def _colour_bar(shown: Explanation, scale: Scale) -> dict[str, object]:
-    title = scale.title
-    words = wording.sign_words(shown.tree.signature.meaning)
-    if words and not scale.categories:
-        title = f"← {words[0]}     {title}     {words[1]} →"
-    return {
-        "title": {"text": literal(title), "side": "top", "font": {"size": 11}},
-        "orientation": "h",
-        **{"thickness": 7, "outlinewidth": 0, "ypad": 7, "xpad": 0},
-        **{"yref": "container", "y": 1, "yanchor": "top"},
-        "tickangle": 0,
-        **scale.ticks,
-    }
+def _colour_bar(scale: Scale) -> dict[str, object]:
+    place = {"orientation": "h", "y": 1, "yanchor": "bottom", "ypad": 3, "xpad": 0}
+    return {**place, "thickness": 7, "outlinewidth": 0, "tickangle": 0, **scale.ticks}
+
+
+def _colour_title(shown: Explanation, scale: Scale) -> dict[str, object]:
+    """Above the bar, with a word for each direction that the scale reaches into."""
+    parts = [scale.title]
+    if (words := wording.sign_words(shown.tree.signature.meaning)) and not scale.categories:
+        parts = [f"← {words[0]}"] * (scale.low < 0) + parts + [f"{words[1]} →"] * (scale.high > 0)
+    place = {"xref": "paper", "x": 0.5, "yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 31}
+    return {"text": literal("     ".join(parts)), "showarrow": False, "font": {"size": 11}, **place}

@@ -16,7 +16,10 @@ _MOST_CORNERS = 80
 
 def response(shown: Explanation) -> Figure | None:
     """Action against mean voltage. None with one free input, where the region map is this curve."""
-    return curve(shown, shown.response_slice) if len(shown.slice.axes) == 2 else None
+    if len(shown.slice.axes) < 2:
+        return None
+    figure = curve(shown, shown.response_slice)
+    return figure | {"layout": figure["layout"] | {"dragmode": False}}
 
 
 def curve(shown: Explanation, cut: Slice) -> Figure:

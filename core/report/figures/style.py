@@ -3,6 +3,7 @@
 from base64 import b64encode
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -96,10 +97,11 @@ class Scale:
     categories: tuple[str, ...] = ()
 
     def colour(self, value: float) -> str:
-        shares, colours = zip(*self.stops, strict=True)
-        share = (value - self.low) / (self.high - self.low)
-        channels = zip(*(bytes.fromhex(colour[1:]) for colour in colours), strict=True)
-        return "#" + bytes(round(np.interp(share, shares, each)) for each in channels).hex()
+        share = min(max(float(value - self.low) / (self.high - self.low), 0.0), 1.0)
+        (start, first), (end, last) = next(p for p in pairwise(self.stops) if share <= p[1][0])
+        part = (share - start) / (end - start) if end > start else 0.0
+        channels = zip(bytes.fromhex(first[1:]), bytes.fromhex(last[1:]), strict=True)
+        return "#" + bytes(round(a + part * (b - a)) for a, b in channels).hex()
 
     @property
     def ticks(self) -> dict[str, Any]:

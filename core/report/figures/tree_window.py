@@ -118,9 +118,10 @@ def _drawn(
     tree, output = shown.tree, shown.view.output
     kind = _LEAF_KINDS.get(int(tree.kinds[node]), "test" if opened else "folded")
     low, high = shown.survey.low[node, output], shown.survey.high[node, output]
-    first = middle = last = OPEN_COLOUR if kind == "open" else EXCLUDED_COLOUR
+    unbuilt = _open_under(tree, node) > 0 and kind != "test"
+    first = middle = last = OPEN_COLOUR if unbuilt else EXCLUDED_COLOUR
     one_colour = not scale.categories or low == high
-    if kind in ("leaf", "folded") and np.isfinite([low, high]).all() and one_colour:
+    if kind in ("leaf", "folded") and np.isfinite([low, high]).all() and one_colour and not unbuilt:
         first, middle, last = map(scale.colour, (low, (low + high) / 2, high))
     label, y = _label(shown, node, kind), len(path) * _LEVEL
     lit, selected = _is_lit(shown, node), node == shown.node
@@ -130,7 +131,7 @@ def _drawn(
 def _label(shown: Explanation, node: int, kind: Kind) -> str:
     tree, output = shown.tree, shown.view.output
     if kind == "test":
-        text = wording.test_text(tree, node)
+        text = wording.test_text(tree, node).replace(" − 1)", "−1)")
         return (
             re.sub(" (?=[<>≤≥])", "\n", text, count=1) if _LINE < len(text) <= _LINE + 8 else text
         )
@@ -143,7 +144,11 @@ def _label(shown: Explanation, node: int, kind: Kind) -> str:
     return f"▸ {_contents(tree, node)}\n{text}"
 
 
+def _open_under(tree: Tree, node: int) -> int:
+    return 0 if tree.complete else int((tree.kinds[node : tree.ends[node]] == OPEN).sum())
+
+
 def _contents(tree: Tree, node: int) -> str:
-    unbuilt = 0 if tree.complete else int((tree.kinds[node : tree.ends[node]] == OPEN).sum())
+    unbuilt = _open_under(tree, node)
     counted = wording.counted(len(tree.leaves_under(node)), "rule")
     return f"{counted}, {unbuilt:,} open" if unbuilt else counted
