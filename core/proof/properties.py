@@ -1,4 +1,4 @@
-"""Properties as plain dicts, such as {"template": "never_injects", "above": 1.02}, and their files."""
+"""Properties as plain dicts, such as {"template": "slope", "limit": 50}, and their files."""
 
 import tomllib
 from collections.abc import Mapping, Sequence

@@ -63,9 +63,8 @@ def main():
     ours = run(voltleaf, chosen, options.seconds)
     print("target: none wrong" + ", none unknown" * (options.suite == "rl_benchmarks"))
     if options.suite == "rl_benchmarks" and not options.no_marabou:
-        print(
-            f"share of Marabou's time: {ours / run(marabou, chosen, options.seconds):.3f} (target 0.5)"
-        )
+        theirs = run(marabou, chosen, options.seconds)
+        print(f"share of Marabou's time: {ours / theirs:.3f} (target: at most 0.5)")
 
 
 if __name__ == "__main__":

@@ -135,6 +135,18 @@ def test_a_jump_in_a_tree_counts_as_a_slope():
     assert verdict(stepped(0.5), RISES, [(1.0, 1.2)]) == "violated"
 
 
+def test_a_tree_is_as_steep_as_its_actor_until_one_leaf_is_lifted():
+    actor = random_actor([2, 4, 3, 1], 1)
+    tree, claim = core.build_tree(actor, BOX), {"template": "slope", "voltage": "together"}
+    limit = np.abs(tree.maps[:, 0, :2].sum(axis=1)).max()
+    for policy in (actor, tree):
+        assert verdict(policy, claim | {"limit": limit * 1.001}) == "proven"
+        assert verdict(policy, claim | {"limit": limit * 0.999}) == "violated"
+    maps = tree.maps.copy()
+    maps[tree.leaf_of([1, 1])[0], 0, -1] += 1e-9
+    assert verdict(replace(tree, maps=maps), claim | {"limit": 1000}) == "violated"
+
+
 def test_a_border_belongs_to_the_false_branch():
     assert verdict(stepped(0.5), "act_0 < 0.5", [(0.8, 1.2)]) == "proven"
     assert core.check(stepped(0.5), [(0.8, 1.2)], "act_0 > 0").counterexample == (1,)

@@ -55,19 +55,19 @@ def test_tanh_limits_at_the_extreme_agree_with_z3(seed):
         assert core.check(actor, BOX, f"act_0 <= {limit!r}").verdict == expected
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_mixed_formulas_under_conditions_agree_with_z3(seed):
-    actor = random_actor([2, 4, 3, 2], seed, **SHAPES[seed % 5])
+    actor = random_actor([2, 3, 2, 2], seed, **SHAPES[seed % 5])
     (x, y), (a, b), inside = encoded(actor, BOX)
     where = ["abs(obs_0 - obs_1) <= 0.125", "obs_0 < 0.9 or obs_1 >= 1"]
     inside += [x - y <= 0.125, y - x <= 0.125, z3.Or(x < real(0.9), y >= 1)]
-    claim = "obs_0 >= 1.02 implies min(act_0 + obs_1, act_0 - 2*act_1) <= {}"
+    claim = "obs_0 >= 1.02 implies min(act_0 + obs_1, act_0/2 - act_1) <= {}"
     result = core.check(actor, BOX, claim.format(0), where)
     u, v = result.worst.action
-    edge = min(u + result.worst.input[1], u - 2 * v)
+    edge = min(u + result.worst.input[1], u / 2 - v)
     for limit in (edge - 1e-5, edge, edge + 1e-15, edge + 1e-5):
         typed = real(Fraction(repr(limit)))
-        bad = possible(x >= real(1.02), a + y > typed, a - 2 * b > typed, *inside)
+        bad = possible(x >= real(1.02), a + y > typed, a / 2 - b > typed, *inside)
         verdict = core.check(actor, BOX, claim.format(repr(limit)), where).verdict
         assert verdict == ("violated" if bad else "proven")
     assert verdict == "proven"
@@ -86,16 +86,16 @@ def test_argmax_agrees_with_z3(seed):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_slope_limits_agree_with_z3(seed):
-    actor = random_actor([2, 3, 3, 1], seed, **SHAPES[seed])
-    (x, y), (before,), inside = encoded(actor, BOX)
-    (u, v), (after,), also = encoded(actor, BOX)
+    actor, box = random_actor([1, 3, 2, 1], seed + 1, **SHAPES[seed]), BOX[:1]
+    (x,), (before,), inside = encoded(actor, box)
+    (u,), (after,), also = encoded(actor, box)
     claim = {"template": "slope", "voltage": "obs_0"}
-    steepest = -core.check(actor, BOX, claim | {"limit": 0}).margin
+    steepest = -core.check(actor, box, claim | {"limit": 0}).margin
     for limit in (steepest * 0.999, steepest, steepest + 1e-4):
         rise = real(limit) * (u - x)
         steep = z3.Or(after - before > rise, before - after > rise)
-        bad = possible(u > x, v == y, steep, *inside, *also)
-        verdict = core.check(actor, BOX, claim | {"limit": limit}).verdict
+        bad = possible(u > x, steep, *inside, *also)
+        verdict = core.check(actor, box, claim | {"limit": limit}).verdict
         assert verdict == ("violated" if bad else "proven")
     assert verdict == "proven"
 

@@ -14,7 +14,6 @@ from core.proof.search.target import Remains, Target
 
 CLOSE = 1e-9
 _BATCH_NUMBERS = 30_000
-_CLOSE_KINKS = 8
 _MOST_HALVINGS = 60
 _PIECE_SECONDS = 2.0
 
@@ -58,7 +57,10 @@ class Question(Protocol):
     model: Model
     box: Floats
     target: Target
-    points: int  # in a witness
+    # Z3 gets a box with no more kinks than these: in any case, and where the call is close.
+    few_kinks: int
+    close_kinks: int
+    patience: int  # after this many halvings of each input, Z3 gets one more kink per halving
 
     def set_level(self, level: float) -> None: ...
 
@@ -153,8 +155,8 @@ class Search:
         best = per_box(np.maximum, -np.inf, scores)
         close = (best > -CLOSE) | (per_box(np.minimum, np.inf, remains.lower[parts]) > -CLOSE)
         halvings = boxes.depth / self.dimension
-        few = np.maximum(np.maximum(halvings - 3, close * _CLOSE_KINKS), question.model.few_kinks)
-        small = bounds.hardness * question.points <= few
+        few = np.where(close, question.close_kinks, question.few_kinks)
+        small = bounds.hardness <= np.maximum(few, halvings - question.patience)
         if question.target.curved:
             small &= close | (halvings > 10)
         unbuilt = per_box(np.minimum, 1.0, bounds.unbuilt[parts].astype(float)) > 0

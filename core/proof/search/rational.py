@@ -57,7 +57,7 @@ def linear(row: Iterable[Fraction | float], names: Sequence[str]) -> str:
 
 
 class Script:
-    """Real variables and assertions for Z3. It holds numbers and generated names, never user text."""
+    """Variables and assertions for Z3: numbers and generated names, never a user's text."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
