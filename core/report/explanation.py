@@ -163,10 +163,11 @@ class Explanation:
     def actions(self, points: Floats, nodes: Ints) -> Floats:
         """The shown output of each point by its node's formula; NaN where the node has none."""
         known = (nodes >= 0) & (self.tree.kinds[nodes] == ACTION)
-        values = np.full(len(points), np.nan)
-        every = self.tree.actions_at(self.tree.slots[nodes[known]], points[known])
-        values[known] = every[:, self.view.output]
-        return values
+        if not known.any():
+            return np.full(len(points), np.nan)
+        leaves = np.where(known, self.tree.slots[nodes], 0)
+        every = self.tree.actions_at(leaves, np.ascontiguousarray(points))
+        return np.where(known, every[:, self.view.output], np.nan)
 
     @cached_property
     def typical(self) -> Floats:

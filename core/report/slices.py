@@ -40,8 +40,8 @@ class Axis:
         return value if abs(value) > _ROUNDING * (np.abs(self.weights) @ np.abs(point)) else 0.0
 
     def extent(self, box: Floats) -> Range:
-        ends = box * self.weights[:, None]
-        return float(ends.min(axis=1).sum()), float(ends.max(axis=1).sum())
+        lows, highs = box.T * self.weights
+        return float(np.minimum(lows, highs).sum()), float(np.maximum(lows, highs).sum())
 
 
 @lru_cache(maxsize=32)
@@ -80,8 +80,8 @@ def axes_of(tree: Tree) -> dict[str, Axis]:
 def axis_choices(tree: Tree) -> list[Axis]:
     """The axes along which the box has some width."""
     names = {MEAN, DIFFERENCE, *(each.name for each in tree.signature.inputs)}
-    extents = {a: a.extent(tree.domain.box) for a in axes_of(tree).values() if a.name in names}
-    return [axis for axis, (low, high) in extents.items() if high > low]
+    free = tree.domain.box[:, 1] > tree.domain.box[:, 0]
+    return [a for a in axes_of(tree).values() if a.name in names and a.weights[free].any()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +101,13 @@ class Slice:
         return Plane(origin, np.ascontiguousarray(directions[:count]), self.ranges)
 
     def points(self, coords: Floats) -> Floats:
-        points = self.plane.origin + coords @ self.plane.directions
-        nearest = np.clip(points, *self.box.T)
-        return np.where(np.abs(points - nearest) <= _ROUNDING * np.abs(nearest), nearest, points)
+        """The inputs at these coordinates; one that misses the box by rounding is put on it."""
+        # A row per input, since numpy is slow along a short last axis.
+        inputs = self.plane.directions.T @ np.atleast_2d(coords).T + self.plane.origin[:, None]
+        for values, (low, high) in zip(inputs, self.box.tolist(), strict=True):
+            values[(values < low) & (values >= low - _ROUNDING * abs(low))] = low
+            values[(values > high) & (values <= high + _ROUNDING * abs(high))] = high
+        return np.asarray(inputs.T if coords.ndim == 2 else inputs[:, 0])
 
     def grid(self, size: int, centred: bool = False) -> Floats:
         """Coordinates of shape (size², 2), the first axis fastest; of cells' centres or corners."""
@@ -157,7 +161,8 @@ def _cut(corners: Floats, heights: Floats) -> Floats:
     return np.array(kept).reshape(-1, corners.shape[1])
 
 
-def _independent(candidates: Sequence[Axis], most: int) -> list[Axis]:
+@lru_cache(maxsize=64)
+def _independent(candidates: tuple[Axis, ...], most: int) -> list[Axis]:
     """The first axes of which none is determined by those before it."""
     chosen: list[Axis] = []
     basis = np.empty((0, len(candidates[0].weights) if candidates else 0))
@@ -185,8 +190,8 @@ def slice_through(
     inputs = {each.name for each in tree.signature.inputs}
     # Beside a mean, hold differences: then all voltages move together along it.
     order = sorted(every.values(), key=lambda axis: (axis.name in inputs) == combined)
-    axes = _independent([*wanted, *(axis for axis in order if axis.name in choices)], count)
-    fixed = _independent([*axes, *order], len(box))[len(axes) :]
+    axes = _independent((*wanted, *(axis for axis in order if axis.name in choices)), count)
+    fixed = _independent((*axes, *order), len(box))[len(axes) :]
     values = [np.clip(held.get(a.name, a.at(point)), *a.extent(box)) for a in fixed]
     ranges = [_narrowed(axis.extent(box), zoom.get(axis.name)) for axis in axes]
     return Slice(

@@ -1,5 +1,7 @@
 """The region map, with the choice of its axes and of the values that are held."""
 
+from typing import Any
+
 from dash import dcc, html
 from dash.development.base_component import Component
 
@@ -23,7 +25,7 @@ def layout() -> Component:
     )
 
 
-def _adjustable(shown: Explanation) -> list[tuple[str, str, float, dict[str, float]]]:
+def _adjustable(shown: Explanation) -> list[tuple[str, str, float, dict[str, Any]]]:
     """Name, title, value and track of each held coordinate that has room to move."""
     ends = [axis.extent(shown.slice.box) for axis, _ in shown.slice.held]
     return [

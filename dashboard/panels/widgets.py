@@ -45,7 +45,7 @@ def typed(value: float) -> str:
     return f"{float(str(single)) if float(single) == value else value:z.12g}"
 
 
-def track(ends: Range) -> dict[str, float]:
+def track(ends: Range) -> dict[str, Any]:
     """A slider's ends and step."""
     low, high = ends if ends[0] < ends[1] else (ends[0] - 1, ends[0] + 1)
     return {"min": low, "max": high, "step": 10.0 ** -decimals_for((high - low) / 4)}

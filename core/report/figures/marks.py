@@ -44,7 +44,7 @@ def logged_steps(shown: Explanation, cut: Slice, with_action: bool, hover: str =
 
     def dots(name: str, among: Bools, colour: str, opacity: float) -> Trace:
         places = np.flatnonzero(visible & among)
-        places = places[spread_points(points[places], _MOST_POINTS)]
+        places = places[spread_points(points.take(places, axis=0), _MOST_POINTS)]
         marker = {"color": colour, "size": size, "opacity": opacity}
         rows = {"customdata": packed(record.rows[places], "i4"), "hovertemplate": hover}
         clicks = {**rows, "meta": "steps"} if hover else {"hoverinfo": "skip"}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Bools, Floats
+from core.arrays import Bools, Floats, Ints
 from core.report import wording
 from core.report.explanation import Explanation
 from core.report.figures import marks, style
@@ -20,7 +20,7 @@ def region_map(shown: Explanation) -> Figure | None:
     if len(cut.axes) < 2:
         return curve(shown, cut) if cut.axes else None
     tree, cells, scale = shown.tree, shown.regions, style.scale_of(shown)
-    points = cut.points(cut.grid(_PIXELS, centred=True))
+    points = np.ascontiguousarray(cut.points(cut.grid(_PIXELS, centred=True)))
     nodes = tree.node_of(points)
     titles = [literal(each.title) for each in cut.axes]
     data = [
@@ -41,7 +41,7 @@ def region_map(shown: Explanation) -> Figure | None:
     if len(cells.nodes) <= MOST_EDGED_CELLS:
         edges, _ = marks.rings(cells, tree.kinds[cells.nodes] != OUTSIDE)
         data.append(marks.line(edges, "edges", "rgba(31,41,51,0.38)", 0.6))
-    data += _selection(shown, shown.lit(nodes))
+    data += _selection(shown, nodes)
     data += marks.logged_steps(shown, cut, False) + marks.selected_point(shown, cut, False)
     across, up = (
         style.axis(each.title, range=bounds.tolist(), showgrid=False, ticks="outside", ticklen=3)
@@ -71,13 +71,13 @@ def _patch(shown: Explanation, pixels: Bools, name: str, colour: str, hover: str
     return _raster(shown, np.where(pixels, 1.0, np.nan), name) | look
 
 
-def _selection(shown: Explanation, pixels: Bools) -> list[Trace]:
+def _selection(shown: Explanation, pixel_nodes: Ints) -> list[Trace]:
     if shown.node is not None:
         outlines = marks.ring(shown.slice.outline(shown.tree, shown.node))
     elif (marked := shown.lit(shown.regions.nodes)).sum() <= MOST_EDGED_CELLS:
         outlines, _ = marks.rings(shown.regions, marked)
     else:
-        return [_patch(shown, pixels, "selection", style.SELECTED_WASH, "skip")]
+        return [_patch(shown, shown.lit(pixel_nodes), "selection", style.SELECTED_WASH, "skip")]
     fill = {"fill": "toself", "fillcolor": style.SELECTED_WASH}
     return [marks.line(outlines, "selection", style.SELECTED, 2, **fill)]
 

@@ -35,7 +35,7 @@ def curve(shown: Explanation, cut: Slice) -> Figure:
     nodes = cells.nodes[order][owners]
     y = shown.actions(cut.points(x[:, None]), nodes)
     points = np.column_stack([x, y])
-    jumps = np.flatnonzero(np.diff(y)) + 1 if scale.categories else []
+    jumps = np.flatnonzero(np.diff(y) if scale.categories else []) + 1
     lit = np.where(shown.lit(nodes)[:, None], points, np.nan)
     whole, lit = (np.insert(each, jumps, np.nan, axis=0) for each in (points, lit))
     whole, lit = (each[extremes_per_column(each[:, 1], 1000)] for each in (whole, lit))

@@ -34,11 +34,11 @@ def surface(shown: Explanation) -> Figure | None:
     mesh = _facets(shown) if faceted else _grid(shown)
     heights = shown.actions(cut.points(mesh.coords), mesh.nodes)
     corners = heights[mesh.faces]
-    drawn = np.isfinite(corners).all(axis=1)
+    drawn = np.isfinite(corners.sum(axis=1))
     if scale.categories:
         drawn &= np.ptp(corners, axis=1) == 0
-    lit = shown.lit(mesh.nodes)[mesh.faces].all(axis=1)
-    unbuilt = ((mesh.nodes >= 0) & (tree.kinds[mesh.nodes] == OPEN))[mesh.faces].all(axis=1)
+    lit = _faces_within(mesh, shown.lit(mesh.nodes))
+    unbuilt = _faces_within(mesh, (mesh.nodes >= 0) & (tree.kinds[mesh.nodes] == OPEN))
     titles = [*(each.brief for each in cut.axes), scale.title]
     hover = {"hovertemplate": marks.hover_text([literal(title) for title in titles])}
     action = _part(mesh, heights, drawn & ~lit, "action") | hover
@@ -70,6 +70,10 @@ def surface(shown: Explanation) -> Figure | None:
             scene=scene | shape, margin=dict.fromkeys("lrtb", 0), uirevision="keep the camera"
         ),
     }
+
+
+def _faces_within(mesh: _Mesh, corners: Bools) -> Bools:
+    return np.asarray(corners[mesh.faces].all(axis=1))
 
 
 def _facets(shown: Explanation) -> _Mesh:

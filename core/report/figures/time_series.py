@@ -83,7 +83,7 @@ def _domain(lanes: list[Lane], index: int) -> list[float]:
 
 def _lane_axis(lanes: list[Lane], index: int) -> dict[str, Any]:
     ticks = {"nticks": 5 if lanes[index].title == VOLTAGE else 4, "tickfont": {"size": 9}}
-    return style.axis(domain=_domain(lanes, index), fixedrange=True, automargin=False, **ticks)
+    return style.axis(domain=_domain(lanes, index), fixedrange=True, automargin=False) | ticks
 
 
 def _lane_title(lanes: list[Lane], index: int) -> dict[str, Any]:
@@ -237,7 +237,7 @@ def _selection(shown: Explanation, record: Record, places: slice) -> list[dict[s
     path = {"type": "path", "name": "selection", "path": strips.replace("T", "_")}
     shapes = [path | look | place] if strips else []
     if shown.view.step is not None and (chosen := shown.chosen_places) is not None:
-        shapes.append(_upright(*_stamps(record, record.times[chosen]), style.SELECTED, 1.5))
+        shapes.append(_upright(_stamps(record, record.times[chosen])[0], style.SELECTED, 1.5))
     return shapes
 
 
