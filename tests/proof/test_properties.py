@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,3 +120,13 @@ def test_log_rows_violate_only_inside_the_domain():
     steep = {"template": "slope", "limit": 1}
     assert violating_rows(volt_var(), BOX, steep, rows).tolist() == [1, 0, 0, 0, 0]
     assert not violating_rows(volt_var(), BOX, steep, rows[3:]).any()
+
+
+def test_the_manuals_examples_run(monkeypatch):
+    root = Path(__file__).parents[2]
+    monkeypatch.chdir(root)
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", (root / "docs/verify.md").read_text(), re.S))
+    names = {}
+    exec(blocks["python"], names)
+    results = core.check_all(names["actor"], names["box"], properties_from_toml(blocks["toml"]))
+    assert overall(results) != "unknown"

@@ -7,11 +7,15 @@ import mpmath
 import numpy as np
 import pytest
 import z3
+from scipy.optimize import linprog
 
 import core
 from core.actor.network import Actor, Layer
+from core.formula.parse import parse
 from core.proof.search.boxes import Boxes
+from core.proof.search.kinks import branch_on_kinks
 from core.proof.search.network import Network
+from core.proof.search.target import Target
 from tests.nets import random_actor
 from tests.proof.oracle import encoded, exact_values, possible, real
 
@@ -132,3 +136,33 @@ def test_rounded_bounds_hold_the_exact_values(shape):
             assert float(bounds.low[box, j]) <= first[j] <= float(bounds.high[box, j])
             rise = second[j] - first[j]
             assert Fraction(least[box, j]) * run <= rise <= Fraction(most[box, j]) * run
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_branching_on_kinks_rules_out_only_what_is_unreachable(seed):
+    actor, box = random_actor([3, 4, 4, 1], seed, **SHAPES[seed]), np.array([(0.8, 1.2)] * 3)
+    top, network = core.check(actor, box, "act_0 <= 99").worst.action[0], Network(actor)
+    whole = Boxes(box.T[:1], box.T[1:], np.zeros(1, int), network.unknown)
+
+    def ruled_out(limit):
+        target = Target(network, 3, parse(f"act_0 >= {limit}", actor.signature))
+        steps = branch_on_kinks(network, network.enclose(whole), whole, target)
+        try:
+            while True:
+                next(steps)
+        except StopIteration as end:
+            return end.value
+
+    assert ruled_out(top + 1e-4)
+    assert not ruled_out(top - 1e-14)
+
+
+def test_fourteen_inputs_are_decided_near_the_extreme_of_the_exact_tree():
+    actor, box = random_actor([14, 6, 6, 1], 1), [(0.8, 1.2)] * 14
+    tree = core.build_tree(actor, box)
+    tops = []
+    for node, (row,) in zip(tree.leaf_nodes, tree.maps, strict=True):
+        walls = tree.walls(node)
+        tops.append(row[-1] - linprog(-row[:-1], walls[:, :-1], -walls[:, -1], bounds=box).fun)
+    assert core.check(actor, box, f"act_0 <= {max(tops) + 1e-4}").verdict == "proven"
+    assert core.check(actor, box, f"act_0 <= {max(tops) - 1e-4}").verdict == "violated"

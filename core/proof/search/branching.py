@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from time import perf_counter
 from typing import Protocol
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.proof.search.boxes import TINY, Boxes, Enclosure, Model, Overflow
+from core.proof.search.kinks import MAX_NEURONS, branch_on_kinks
+from core.proof.search.network import Network
 from core.proof.search.rational import Point, Solver, Undecided
 from core.proof.search.target import Remains, Target
 
@@ -16,6 +19,7 @@ CLOSE = 1e-9
 _BATCH_NUMBERS = 30_000
 _MOST_HALVINGS = 60
 _PIECE_SECONDS = 2.0
+_RIVAL_AFTER = 1000
 
 OUT_OF_TIME = "The time ran out. Allow more seconds, or narrow the domain."
 TOO_CLOSE = "The action comes too close to the limit to tell. Move the limit a little."
@@ -60,7 +64,6 @@ class Question(Protocol):
     # Z3 gets a box with no more kinks than these: in any case, and where the call is close.
     few_kinks: int
     close_kinks: int
-    patience: int  # after this many halvings of each input, Z3 gets one more kink per halving
 
     def set_level(self, level: float) -> None: ...
 
@@ -94,17 +97,39 @@ class Search:
             self.doubt = TOO_LARGE
 
     def _run(self) -> Iterator[Witness]:
-        sampled = False
+        rival = self._by_kinks(self.stack[0])
+        examined = 0
         while self.stack:
             if self.budget.left <= 0:
                 self.doubt = OUT_OF_TIME
                 return
-            yield from self._examine(self._next_batch())
-            if self.stack and not sampled:
-                sampled = True
+            batch = self._next_batch()
+            yield from self._examine(batch)
+            if self.stack and not examined:
                 yield from self.sample()
+            examined += len(batch)
+            if self.stack and examined > _RIVAL_AFTER:
+                yield from filter(None, islice(rival, 2 * max(self.dimension - 5, 0)))
             if self.budget.progress:
                 self.budget.progress(1 - sum(float((0.5**b.depth).sum()) for b in self.stack))
+
+    def _by_kinks(self, box: Boxes) -> Iterator[Witness | None]:
+        """With many inputs, a search over neurons takes turns with this one; either may finish."""
+        question, model = self.question, self.question.model
+        if not isinstance(model, Network) or box.known.shape[-1] > MAX_NEURONS:
+            return
+        bounds, target = model.enclose(box), None
+        while target is not question.target:  # a raised level makes a new, smaller target
+            target = question.target
+            steps = branch_on_kinks(model, bounds, box, target)
+            try:
+                while target is question.target:
+                    yield question.attack(next(steps)[None])[0]
+            except StopIteration as end:
+                if end.value:
+                    self.stack.clear()
+                    self.doubt = ""
+                return
 
     def _next_batch(self) -> Boxes:
         boxes = self.stack.pop()
@@ -156,7 +181,7 @@ class Search:
         close = (best > -CLOSE) | (per_box(np.minimum, np.inf, remains.lower[parts]) > -CLOSE)
         halvings = boxes.depth / self.dimension
         few = np.where(close, question.close_kinks, question.few_kinks)
-        small = bounds.hardness <= np.maximum(few, halvings - question.patience)
+        small = bounds.hardness <= np.maximum(few, halvings - 3)
         if question.target.curved:
             small &= close | (halvings > 10)
         unbuilt = per_box(np.minimum, 1.0, bounds.unbuilt[parts].astype(float)) > 0

@@ -64,7 +64,7 @@ class LeafBounds:
     def __init__(self, model: Leaves, boxes: Boxes) -> None:
         self.model, self.boxes, self.known = model, boxes, boxes.known
         tree = model.tree
-        self.hardness = np.zeros(len(boxes), dtype=np.int64)
+        self.hardness: Ints = np.zeros(len(boxes), dtype=np.int64)
         self.crossings = np.zeros_like(boxes.low)
         self.borders = np.zeros((len(boxes), tree.tests.shape[1]))
         self.owners, self.nodes = self._descend()

@@ -99,11 +99,11 @@ class Network:
         return NetworkBounds(self, boxes)
 
 
-def _kinked(layer: Layer, low: Floats, high: Floats) -> Bools:
+def kinked(layer: Layer, low: Floats, high: Floats) -> Bools:
     return ((low < layer.low) & (high > layer.low)) | ((low < layer.high) & (high > layer.high))
 
 
-def _image(layer: Layer, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+def image(layer: Layer, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """The activation's range. A clip does not round, so its limits come out exactly."""
     if not layer.leak.any():
         return layer.activate(low), layer.activate(high)
@@ -117,20 +117,21 @@ def _image(layer: Layer, low: Floats, high: Floats) -> tuple[Floats, Floats]:
 class NetworkBounds:
     def __init__(self, network: Network, boxes: Boxes) -> None:
         self.network, self.boxes, self.known = network, boxes, boxes.known.copy()
-        self.owners, self.unbuilt = np.arange(len(boxes)), np.zeros(len(boxes), dtype=bool)
+        self.owners: Ints = np.arange(len(boxes))
+        self.unbuilt: Bools = np.zeros(len(boxes), dtype=bool)
         self.relaxations: list[Relaxation] = []
         self.causes: list[tuple[Ints, Ints, Floats]] = []
         self.low, self.high = boxes.low, boxes.high
         for index in range(len(network.layers)):
             self._advance(index)
         self.live: list[Bools] = []
-        self.hardness = np.zeros(len(boxes), dtype=np.int64)
+        self.hardness: Ints = np.zeros(len(boxes), dtype=np.int64)
         needed = np.ones(self.low.shape, dtype=bool)
         for index in reversed(range(len(network.layers))):
             layer, (low, high) = network.layers[index], self.ranges(index)
             flat = (low >= layer.high) | ((high <= layer.low) & (layer.leak == 0))
             self.live.insert(0, needed & ~flat)
-            self.hardness += (self.live[0] & _kinked(layer, low, high)).sum(axis=1)
+            self.hardness += (self.live[0] & kinked(layer, low, high)).sum(axis=1)
             needed = self.live[0].astype(np.float32) @ network.links[index] > 0
 
     def ranges(self, index: int) -> tuple[Floats, Floats]:
@@ -153,7 +154,7 @@ class NetworkBounds:
 
         last = index == len(network.layers) - 1
         bounded = network.squash.kind == "tanh" or not np.isinf([layer.low, layer.high]).all()
-        owners, neurons = np.nonzero(_kinked(layer, low, high) | (last and bounded))
+        owners, neurons = np.nonzero(kinked(layer, low, high) | (last and bounded))
         slopes = layer.weight[neurons]
         if index:
             twice, bias = np.tile(owners, 2), layer.bias[neurons]
@@ -167,7 +168,7 @@ class NetworkBounds:
         spread = np.abs(slopes) * (boxes.high - boxes.low)[owners]
         self.causes.append((owners, neurons, spread / (spread.sum(axis=1, keepdims=True) + TINY)))
 
-        self.low, self.high = _image(layer, low, high)
+        self.low, self.high = image(layer, low, high)
         steepest = np.maximum(np.abs(layer.leak), 1.0)
         size = 2 * (steepest * size + np.maximum(-self.low, self.high))
         self.relaxations.append(relax_layer(layer, low, high).padded(size * network.rounding))
@@ -245,17 +246,17 @@ class NetworkBounds:
         for index, exact in enumerate(self.network.exact):
             low, high = (end[box] for end in self.ranges(index))
             live = self.live[index][box]
-            kinked = np.flatnonzero(live & _kinked(self.network.layers[index], low, high))
+            bent = np.flatnonzero(live & kinked(self.network.layers[index], low, high))
             sums = np.zeros((len(live), len(names) + 1), dtype=object)
             sums[live] = exact.apply(signal, np.flatnonzero(live))
-            fresh = [script.variable(linear(sums[neuron], names)) for neuron in kinked]
-            signal = np.insert(sums, [len(names)] * len(kinked), 0, axis=1)
+            fresh = [script.variable(linear(sums[neuron], names)) for neuron in bent]
+            signal = np.insert(sums, [len(names)] * len(bent), 0, axis=1)
             for neuron, ends in enumerate(zip(low.tolist(), high.tolist(), strict=True)):
                 slope, offset = exact.piece(neuron, sum(map(Fraction, ends)) / 2)
                 if slope != 1 and live[neuron]:
                     signal[neuron] *= slope
                 signal[neuron, -1] += offset
-            for neuron, z in zip(kinked, fresh, strict=True):
+            for neuron, z in zip(bent, fresh, strict=True):
                 signal[neuron] = 0
                 signal[neuron, len(names)] = 1
                 names.append(script.variable(exact.term(neuron, z)))

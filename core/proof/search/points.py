@@ -66,8 +66,6 @@ def solve_piece(
 class PointQuestion:
     """The excess is how far `bad`'s comparisons of actions are passed, in the action's unit."""
 
-    patience = 3
-
     def __init__(self, model: Model, box: Floats, given: Formula, bad: Formula) -> None:
         self.model, self.box, self.given = model, box, given
         self.few_kinks, self.close_kinks = model.few_kinks, max(model.few_kinks, 8)

@@ -24,8 +24,6 @@ class SlopeQuestion:
     """The excess is the slope of sign·action along `direction`, whose entries are 0 or 1, less
     `limit`. A tree's jump counts as a slope once it is larger than the tree's rounding."""
 
-    few_kinks, close_kinks = 1, 3  # a pair of points squares the cases
-
     def __init__(
         self,
         model: Model,
@@ -38,7 +36,11 @@ class SlopeQuestion:
     ) -> None:
         self.model, self.box, self.direction = model, box, direction
         self.output, self.sign, self.limit, self.level = output, sign, limit, 0.0
-        self.patience = 12 if model.jump else 3  # a tree's borders part once boxes are small
+        # A pair of points squares the cases.
+        self.few_kinks, self.close_kinks = (
+            max(model.few_kinks // 2, 1),
+            max(model.few_kinks // 2, 3),
+        )
         self.target, self.gauge = Target(model, len(box), given), Gauge(given, [])
         self.scale = model.squash.scale[output] if self.target.tanh else 1.0
         # A power of two, so that all moved inputs mostly move by exactly the same amount.
