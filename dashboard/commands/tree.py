@@ -1,17 +1,14 @@
 """voltleaf tree"""
 
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Annotated
 
 from typer import Option
 
+from core.report.exports import FORMATS
 from dashboard.commands.files import check_output, located, write_output
 from dashboard.commands.frame import Outcome
 from dashboard.commands.options import ActorFile, ActorOptions, Agent, TreeOptions
-
-# Per suffix, a function of a tree that returns the file's bytes. It is imported when used.
-EXPORTERS = {".json": "core.tree.storage:tree_to_json"}
 
 
 def tree(
@@ -19,7 +16,7 @@ def tree(
     *,
     out: Annotated[
         Path | None,
-        Option("-o", "--out", metavar="FILE", help=f"Save the tree as {', '.join(EXPORTERS)}."),
+        Option("-o", "--out", metavar="FILE", help=f"Save the tree as {', '.join(FORMATS)}."),
     ] = None,
     domain: TreeOptions,
     agent: Agent = None,
@@ -30,10 +27,10 @@ def tree(
     from dashboard.commands.building import build, described, requested_view
 
     if out:
-        check_output(out, EXPORTERS, [located(actor), stated.normalizer])
+        check_output(out, FORMATS, [located(actor), stated.normalizer])
     study = open_files([located(actor)], **stated.keywords())
     shown = build(study, requested_view(study, agent, domain), domain)
     if out:
-        content = resolve_name(EXPORTERS[out.suffix.lower()])(shown.tree)
+        content = FORMATS[out.suffix.lower()].write(shown.tree)
         write_output(out, lambda draft: draft.write_bytes(content))
     return described(shown, file=out)

@@ -14,7 +14,7 @@ _JOINERS = "\u200c\u200d"
 def one_line(text: str) -> str:
     """Without line breaks, control codes or the marks that reorder text."""
     return "".join(
-        each if each.isprintable() or each in _JOINERS else " " if each.isspace() else "\ufffd"
+        each if each.isprintable() or each in _JOINERS else " " if each.isspace() else "?"
         for each in text
     )
 
@@ -36,7 +36,8 @@ def standing(tree: Tree) -> str:
     if tree.approximation:
         bound = f"{float(tree.error_bound)!r}{unit}"
         return f"APPROXIMATE: within {bound} of the actor at every point of the domain."
-    equal = f"it equals the actor up to a rounding error of {1.1 * tree.tolerance:.2g}{unit}"
+    error = "" if tree.signature.categories else f" of {1.1 * tree.tolerance:.2g}{unit}"
+    equal = f"it equals the actor up to a rounding error{error}"
     if tree.complete:
         return f"Exact: in the domain, {equal}."
     branches = wording.counted(tree.open_count, "open branch", "open branches")

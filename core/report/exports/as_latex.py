@@ -5,7 +5,7 @@ from core.report.exports.picture import Box, caption, top
 from core.tree.model import Tree
 
 # TeX has no length above 5.7 m, and these keep the largest labels within that.
-MOST_ENDS, MOST_LEVELS = 32, 24
+MOST_ENDS, MOST_LEVELS = 40, 24
 
 _PREAMBLE = r"""\documentclass[border=8pt]{standalone}
 \usepackage{iftex}
@@ -18,13 +18,14 @@ _PREAMBLE = r"""\documentclass[border=8pt]{standalone}
   \protected\def\glyph#1#2{\ifcsname u8:\detokenize{#2}\endcsname#2\else{[U+#1]}\fi}
 \else
   \protected\def\glyph#1#2{\iffontchar\font"#1 #2\else{[U+#1]}\fi}
-\fi
-\begin{document}
+\fi"""
+
+_FIGURE = r"""\begin{document}
 \footnotesize
 \begin{tabular}{@{}l@{}}
 \begin{forest}
   for tree={draw, align=center, anchor=north, parent anchor=south, child anchor=north,
-    l sep=22pt, s sep=8pt},
+    tier/.option=level, l sep=26pt, s sep=12pt},
   answer/.style={edge label={node[midway, fill=white, inner sep=1pt, font=\scriptsize]{#1}}},"""
 
 _ESCAPES = {
@@ -49,7 +50,9 @@ _ESCAPES = {
 def write(tree: Tree) -> bytes:
     boxes = top(tree, MOST_ENDS, MOST_LEVELS)
     depths = [int(tree.depths[box.node]) for box in boxes]
-    lines = [_PREAMBLE]
+    tints = sorted({box.fill[1:] for box in boxes})
+    colours = [rf"\definecolor{{tint{tint}}}{{HTML}}{{{tint.upper()}}}" for tint in tints]
+    lines = [_PREAMBLE, *colours, _FIGURE]
     for box, depth, following in zip(boxes, depths, [*depths[1:], 0], strict=True):
         lines.append("  " * (depth + 1) + f"[{_node(box)}" + "]" * (depth + 1 - following))
     lines.append(r"\end{forest}\\[1ex]")
@@ -59,10 +62,8 @@ def write(tree: Tree) -> bytes:
 
 def _node(box: Box) -> str:
     label = r"\\".join(map(_text, box.lines))
-    red, green, blue = bytes.fromhex(box.fill[1:])
-    fill = f"fill={{rgb,255:red,{red};green,{green};blue,{blue}}}"
     options = [
-        "rounded corners" if box.is_test else fill,
+        "rounded corners" if box.is_test else f"fill=tint{box.fill[1:]}",
         "dashed" if box.dashed else "",
         box.answer and f"answer={box.answer}",
     ]

@@ -64,7 +64,8 @@ def formulas(tree: Tree, node: int) -> list[str]:
     """A rule's action, for each output."""
     if tree.signature.categories:
         return [wording.action_text(tree, node)]
-    return [leaf_formula(tree, node, output) for output in range(len(tree.signature.outputs))]
+    texts = (leaf_formula(tree, node, output) for output in range(len(tree.signature.outputs)))
+    return [text.replace(" − 1)", "−1)") for text in texts]  # so that no line breaks in there
 
 
 def caption(tree: Tree, nodes: Iterable[int]) -> list[str]:

@@ -68,7 +68,7 @@ def test_c_refuses_a_build_that_would_let_nan_through():
 
 
 def test_tens_of_thousands_of_leaves_run(tmp_path):
-    tree = built([2, 256, 256, 1])
+    tree = built([2, 176, 176, 1])
     assert tree.leaf_count > 30_000
     points = points_for(tree, 200)
     check_python(tree, FORMATS[".py"].write(tree), points, tmp_path)

@@ -54,7 +54,7 @@ _MAKERS = {
     "equality": lambda: built([2, 5, 1], where="obs_0 == obs_1"),
     "partial": lambda: built([2, 8, 8, 1], max_leaves=24),
     "all open": lambda: built([2, 8, 8, 1], max_leaves=1),
-    "approximate": lambda: simplify(built([2, 5, 1], "tanh"), 0.3),
+    "approximate": lambda: simplify(built([2, 5, 1], "tanh"), 0.1),
     "wide": lambda: built([100, 2, 1]),
     "awkward": awkward,
     "deep": staircase,
