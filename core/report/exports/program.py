@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from core.tree.frame import Walls
 from core.tree.model import ACTION, IN_OPEN_BRANCH, OPEN, OUTSIDE_DOMAIN, SPLIT, Tree
 
 _FIRST_RULE = -3
@@ -22,7 +21,7 @@ TEMPLATES = Environment(
 
 def walls(tree: Tree) -> list[tuple[list[float], float, bool]]:
     """The domain's walls without the box: a row, its margin, and whether it is strict."""
-    own = Walls(*(part[: len(tree.domain.walls)] for part in tree.domain.all_walls()))
+    own = (part[: len(tree.domain.walls)] for part in tree.domain.all_walls())
     return list(zip(*(part.tolist() for part in own), strict=True))
 
 

@@ -68,7 +68,8 @@ def rows(tree: Tree) -> Iterator[list[Cell]]:
             *(end if isfinite(end) else None for end in ranges[node].tolist()),
             *(weight for row in maps for weight in row),
         ]
-        yield from (["continued", rule, text] for text in others)
+        for text in others:
+            yield ["continued", rule, text]
 
 
 def _affine(row: list[float], names: list[str]) -> str:
@@ -110,7 +111,7 @@ def _bounding_steps(tree: Tree) -> dict[int, list[tuple[int, bool]]]:
     parents = _parents(tree)
     margins = _TOUCHING * np.abs(tree.tests) @ tree.domain.reach
     steps: dict[int, list[tuple[int, bool]]] = {leaf: [] for leaf in leaves.tolist()}
-    below = np.arange(tree.node_count)  # per leaf, how far up its path has been followed
+    below: Ints = np.arange(tree.node_count)  # per leaf, how far up its path has been followed
     while len(leaves := leaves[below[leaves] > 0]):
         splits = parents[below]
         taken = below != splits + 1
