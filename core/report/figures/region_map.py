@@ -47,7 +47,7 @@ def region_map(shown: Explanation) -> Figure | None:
         style.axis(each.title, range=bounds.tolist(), showgrid=False, ticks="outside", ticklen=3)
         for each, bounds in zip(cut.axes, cut.ranges, strict=True)
     )
-    margin = {"l": 54, "r": 16, "t": 54, "b": 38}
+    margin = {"l": 58, "r": 16, "t": 54, "b": 38}
     title = _colour_title(shown, scale)
     layout = style.layout(xaxis=across, yaxis=up, margin=margin, annotations=[title])
     return {"data": data, "layout": layout}
@@ -83,7 +83,7 @@ def _selection(shown: Explanation, pixel_nodes: Ints) -> list[Trace]:
 
 
 def _colour_bar(scale: Scale) -> dict[str, object]:
-    place = {"orientation": "h", "y": 1, "yanchor": "bottom", "ypad": 3, "xpad": 0}
+    place = {"orientation": "h", "y": 1, "yanchor": "bottom", "ypad": 8, "xpad": 0}
     return {**place, "thickness": 7, "outlinewidth": 0, "tickangle": 0, **scale.ticks}
 
 
@@ -92,5 +92,5 @@ def _colour_title(shown: Explanation, scale: Scale) -> dict[str, object]:
     parts = [scale.title]
     if (words := wording.sign_words(shown.tree.signature.meaning)) and not scale.categories:
         parts = [f"← {words[0]}"] * (scale.low < 0) + parts + [f"{words[1]} →"] * (scale.high > 0)
-    place = {"xref": "paper", "x": 0.5, "yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 31}
+    place = {"xref": "paper", "x": 0.5, "yref": "paper", "y": 1, "yanchor": "bottom", "yshift": 32}
     return {"text": literal("     ".join(parts)), "showarrow": False, "font": {"size": 11}, **place}

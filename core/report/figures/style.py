@@ -131,6 +131,9 @@ def _span(shown: Explanation) -> Range:
     tree, output = shown.tree, shown.view.output
     stated = tree.signature.outputs[output].range or tree.limits[output]
     ends = np.array([*stated, shown.survey.low[0, output], shown.survey.high[0, output]])
-    ends = np.append(ends, [] if np.isfinite(stated).all() else [0.0])
-    low, high = float(ends[np.isfinite(ends)].min()), float(ends[np.isfinite(ends)].max())
+    known = ends[np.isfinite(ends)].tolist()
+    # The output before the limit is shown for its shape, however far from zero it lies.
+    if not (np.isfinite(stated).all() or (shown.view.before_limit and known)):
+        known.append(0.0)
+    low, high = min(known), max(known)
     return (low, high) if low < high else (low - 1, high + 1)

@@ -207,7 +207,7 @@ def _note(text: str, colour: str, *position: object) -> dict[str, Any]:
 
 def _upright(x: object, colour: str, width: float) -> dict[str, Any]:
     ends = {"xref": "x", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1}
-    return {"type": "line", "layer": "below", "line": {"color": colour, "width": width}, **ends}
+    return {"type": "line", "opacity": 0.7, "line": {"color": colour, "width": width}, **ends}
 
 
 def _periods(record: Record, places: slice) -> list[tuple[int, str]]:
