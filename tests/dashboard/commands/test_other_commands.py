@@ -17,7 +17,9 @@ from dashboard import cli
 from dashboard.commands.frame import progress
 from dashboard.locations import STUDIES
 
-MANUAL = (Path(__file__).parents[3] / "docs" / "commands.md").read_text(encoding="utf-8")
+MANUAL = "".join(
+    page.read_text(encoding="utf-8") for page in (Path(__file__).parents[3] / "docs").glob("*.md")
+)
 
 
 def test_help_loads_nothing_heavy():
