@@ -7,7 +7,9 @@ import pytest
 
 import core
 from core.actor.network import Actor, Layer, Squash
+from core.tree.survey import survey
 from tests.nets import random_actor
+from tests.proof.checking import patiently, quickly
 
 BOX = [(0.8, 1.2)] * 2
 RISES = {"template": "never_rises"}
@@ -20,7 +22,7 @@ def droop(limit=np.inf, squash=None, gain=25.0):
 
 
 def verdict(policy, requirement, box=BOX, **options):
-    return core.check(policy, box, requirement, **options).verdict
+    return quickly(policy, box, requirement, **options).verdict
 
 
 @pytest.mark.parametrize("limit", [1.5, 0.3, 0.1])
@@ -75,10 +77,8 @@ def test_a_tie_takes_the_lowest_index():
 
 @pytest.mark.parametrize("output", ["plain", "tanh"])
 def test_the_worst_case_is_the_extreme_of_the_exact_tree(output):
-    from core.tree.survey import survey
-
     actor = random_actor([2, 32, 32, 1], 4, output)
-    result = core.check(actor, BOX, "act_0 <= 9")
+    result = patiently(actor, BOX, "act_0 <= 9")
     assert result.worst_is_exact
     assert 9 - result.margin == pytest.approx(
         survey(core.build_tree(actor, BOX)).high[0, 0], abs=1e-5
@@ -93,7 +93,7 @@ def test_conditions_narrow_the_domain_even_to_a_line_or_a_point():
     assert verdict(actor, "obs_0 > 0.9", where="act_0 > 0.2") == "proven"
     assert verdict(actor, RISES | {"voltage": "together"}, where="obs_0 == obs_1") == "proven"
     with pytest.raises(core.InputError, match="cannot move"):
-        verdict(actor, RISES, where="obs_0 == obs_1")
+        patiently(actor, BOX, RISES, where="obs_0 == obs_1")
 
 
 def test_nothing_is_silently_proven_about_nothing():
@@ -126,13 +126,18 @@ def stepped(rise):
 
 def test_a_jump_in_a_tree_counts_as_a_slope():
     box = [(0.8, 1.2)]
-    worst = core.check(stepped(1e-9), box, RISES).worst
+    worst = quickly(stepped(1e-9), box, RISES).worst
     assert worst.input[0] <= 1 <= worst.next_input[0]
     assert worst.next_action > worst.action
     assert verdict(stepped(-0.5), RISES, box) == "proven"
     assert verdict(stepped(-0.5), {"template": "slope", "limit": 1000}, box) == "violated"
     assert verdict(stepped(0.5), RISES, [(0.8, 1.0)]) == "proven"
     assert verdict(stepped(0.5), RISES, [(1.0, 1.2)]) == "violated"
+
+
+def test_the_worst_jump_stays_a_replayed_pair():
+    result = core.check(stepped(0.5), [(0.8, 1.2)], RISES, seconds=2)
+    assert result.worst.next_action[0] - result.worst.action[0] > 0.3
 
 
 def test_a_tree_is_as_steep_as_its_actor_until_one_leaf_is_lifted():
@@ -167,7 +172,7 @@ def test_a_partial_tree_proves_only_what_its_bounds_show():
     assert not tree.leaf_count
     assert verdict(tree, f"act_0 <= {tree.open_bounds.max()}") == "proven"
     for requirement in ("act_0 <= -9", RISES):
-        result = core.check(tree, BOX, requirement)
+        result = quickly(tree, BOX, requirement)
         assert result.verdict == "unknown" and "open branch" in result.reason
 
 

@@ -17,6 +17,7 @@ from core.proof.search.kinks import branch_on_kinks
 from core.proof.search.network import Network
 from core.proof.search.target import Target
 from tests.nets import random_actor
+from tests.proof.checking import patiently, quickly
 from tests.proof.oracle import encoded, exact_values, possible, real
 
 BOX = [(0.8, 1.2)] * 2
@@ -27,17 +28,17 @@ def around(value):
     return [nextafter(value, -inf), value, nextafter(value, inf)]
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(12))
 def test_limits_at_the_extreme_agree_with_z3(seed):
-    inputs = 1 + seed % 3
+    inputs = 1 + seed % 2 if seed % 5 else 3  # the oracle is slow on three inputs with more kinks
     actor, box = random_actor([inputs, 4, 3, 1], seed, **SHAPES[seed % 5]), [(0.8, 1.2)] * inputs
     _, (value,), inside = encoded(actor, box)
     sign = (-1) ** seed
-    extreme = sign * core.check(actor, box, f"{sign}*act_0 <= 99").worst.action[0]
+    extreme = sign * patiently(actor, box, f"{sign}*act_0 <= 99").worst.action[0]
     verdicts = set()
     for limit in [extreme - 1e-9, *around(extreme), extreme + 1e-9]:
         for word in ("<=", "<"):
-            result = core.check(actor, box, f"{sign}*act_0 {word} {limit!r}")
+            result = quickly(actor, box, f"{sign}*act_0 {word} {limit!r}")
             bad = sign * value > real(limit) if word == "<=" else sign * value >= real(limit)
             assert result.verdict == ("violated" if possible(bad, *inside) else "proven")
             verdicts.add(result.verdict)
@@ -52,11 +53,11 @@ def test_limits_at_the_extreme_agree_with_z3(seed):
 def test_tanh_limits_at_the_extreme_agree_with_z3(seed):
     actor = random_actor([2, 4, 3, 1], seed, "tanh")
     _, (value,), inside = encoded(actor, BOX)
-    for limit in around(core.check(actor, BOX, "act_0 <= 99").worst.action[0]):
+    for limit in around(patiently(actor, BOX, "act_0 <= 99").worst.action[0]):
         with mpmath.workdps(50):
             level = Fraction(str(mpmath.atanh((mpmath.mpf(limit) - 0.25) / 1.5)))
         expected = "violated" if possible(value > real(level), *inside) else "proven"
-        assert core.check(actor, BOX, f"act_0 <= {limit!r}").verdict == expected
+        assert quickly(actor, BOX, f"act_0 <= {limit!r}").verdict == expected
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -66,13 +67,13 @@ def test_mixed_formulas_under_conditions_agree_with_z3(seed):
     where = ["abs(obs_0 - obs_1) <= 0.125", "obs_0 < 0.9 or obs_1 >= 1"]
     inside += [x - y <= 0.125, y - x <= 0.125, z3.Or(x < real(0.9), y >= 1)]
     claim = "obs_0 >= 1.02 implies min(act_0 + obs_1, act_0/2 - act_1) <= {}"
-    result = core.check(actor, BOX, claim.format(0), where)
+    result = patiently(actor, BOX, claim.format(0), where)
     u, v = result.worst.action
     edge = min(u + result.worst.input[1], u / 2 - v)
     for limit in (edge - 1e-5, edge, edge + 1e-15, edge + 1e-5):
         typed = real(Fraction(repr(limit)))
         bad = possible(x >= real(1.02), a + y > typed, a / 2 - b > typed, *inside)
-        verdict = core.check(actor, BOX, claim.format(repr(limit)), where).verdict
+        verdict = quickly(actor, BOX, claim.format(repr(limit)), where).verdict
         assert verdict == ("violated" if bad else "proven")
     assert verdict == "proven"
 
@@ -83,7 +84,7 @@ def test_argmax_agrees_with_z3(seed):
     _, values, inside = encoded(actor, BOX)
     for k, own in enumerate(values):
         wins = [own > other if j < k else own >= other for j, other in enumerate(values)]
-        result = core.check(actor, BOX, f"act_0 != {k}")
+        result = quickly(actor, BOX, f"act_0 != {k}")
         assert result.verdict == ("violated" if possible(*wins, *inside) else "proven")
         assert result.action in (None, (k,))
 
@@ -94,12 +95,12 @@ def test_slope_limits_agree_with_z3(seed):
     (x,), (before,), inside = encoded(actor, box)
     (u,), (after,), also = encoded(actor, box)
     claim = {"template": "slope", "voltage": "obs_0"}
-    steepest = -core.check(actor, box, claim | {"limit": 0}).margin
+    steepest = -patiently(actor, box, claim | {"limit": 0}).margin
     for limit in (steepest * 0.999, steepest, steepest + 1e-4):
         rise = real(limit) * (u - x)
         steep = z3.Or(after - before > rise, before - after > rise)
         bad = possible(u > x, steep, *inside, *also)
-        verdict = core.check(actor, box, claim | {"limit": limit}).verdict
+        verdict = quickly(actor, box, claim | {"limit": limit}).verdict
         assert verdict == ("violated" if bad else "proven")
     assert verdict == "proven"
 
@@ -109,12 +110,12 @@ def test_a_spike_thinner_than_rounding_is_found(width):
     x, y = 0.9371, 1.1129
     distances = Layer.of([[1, 0], [-1, 0], [0, 1], [0, -1]], [-x, x, -y, y], 0.0)
     actor = Actor.of(distances, Layer.of([[-1 / width] * 4], 1.0, 0.0))
-    result = core.check(actor, BOX, "act_0 <= 0.5")
+    result = quickly(actor, BOX, "act_0 <= 0.5")
     assert result.verdict == "violated"
     assert actor.predict(result.counterexample)[0, 0] > 0.5
-    assert core.check(actor, BOX, "act_0 < 1").counterexample == (x, y)
-    assert core.check(actor, BOX, "act_0 <= 1").verdict == "proven"
-    assert core.check(actor, BOX, {"template": "never_rises"}).verdict == "violated"
+    assert quickly(actor, BOX, "act_0 < 1").counterexample == (x, y)
+    assert quickly(actor, BOX, "act_0 <= 1").verdict == "proven"
+    assert quickly(actor, BOX, {"template": "never_rises"}).verdict == "violated"
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -141,7 +142,7 @@ def test_rounded_bounds_hold_the_exact_values(shape):
 @pytest.mark.parametrize("seed", range(5))
 def test_branching_on_kinks_rules_out_only_what_is_unreachable(seed):
     actor, box = random_actor([3, 4, 4, 1], seed, **SHAPES[seed]), np.array([(0.8, 1.2)] * 3)
-    top, network = core.check(actor, box, "act_0 <= 99").worst.action[0], Network(actor)
+    top, network = patiently(actor, box, "act_0 <= 99").worst.action[0], Network(actor)
     whole = Boxes(box.T[:1], box.T[1:], np.zeros(1, int), network.unknown)
 
     def ruled_out(limit):
@@ -164,5 +165,5 @@ def test_fourteen_inputs_are_decided_near_the_extreme_of_the_exact_tree():
     for node, (row,) in zip(tree.leaf_nodes, tree.maps, strict=True):
         walls = tree.walls(node)
         tops.append(row[-1] - linprog(-row[:-1], walls[:, :-1], -walls[:, -1], bounds=box).fun)
-    assert core.check(actor, box, f"act_0 <= {max(tops) + 1e-4}").verdict == "proven"
-    assert core.check(actor, box, f"act_0 <= {max(tops) - 1e-4}").verdict == "violated"
+    assert quickly(actor, box, f"act_0 <= {max(tops) + 1e-4}").verdict == "proven"
+    assert quickly(actor, box, f"act_0 <= {max(tops) - 1e-4}").verdict == "violated"
