@@ -1,42 +1,79 @@
 """The studies that the dashboard can show, by the key that stands in URLs."""
 
-from dataclasses import dataclass
-from functools import cache
+import json
+from functools import cache, lru_cache
 from pathlib import Path
 
 from core.errors import InputError
-from core.study.folder import load_study
+from core.study.folder import MANIFEST, load_study
 from core.study.model import Study
+from core.workspace import Workspace
+from core.workspace.extras import folder_extras
 from dashboard.locations import STUDIES
 
 OPENED = "opened"
 _FIRST_BUNDLED = "duel"
+_STUDIES_IN_MEMORY = 6
 
 
 @cache
-def _bundled() -> dict[str, Study]:
+def bundled_titles() -> dict[str, str]:
     folders = sorted(STUDIES.glob("*/"), key=lambda each: (each.name != _FIRST_BUNDLED, each.name))
-    return {folder.name: load_study(folder) for folder in folders}
+    return {each.name: json.loads((each / MANIFEST).read_bytes())["title"] for each in folders}
 
 
-@dataclass(frozen=True)
+@cache
+def _bundled(key: str) -> Study:
+    return load_study(STUDIES / key)
+
+
+@lru_cache(_STUDIES_IN_MEMORY)
+def _stored(folder: Path, id: str, revision: str) -> Study:
+    return Workspace(folder).study(id)
+
+
 class Catalog:
-    """`opened` is what was named on the command line, and comes first."""
+    """`opened` is what was named on the command line, and comes first.
 
-    opened: Study | None = None
-    workspace: Path | None = None
+    A key is "opened", a bundled study's folder name, or the id of a stored study or actor.
+    `study` gives the same object until the study changes, so it can key a cache.
+    """
 
-    def _studies(self) -> dict[str, Study]:
-        return ({} if self.opened is None else {OPENED: self.opened}) | _bundled()
+    def __init__(self, opened: Study | None = None, workspace: Path | None = None) -> None:
+        self.opened, self._folder = opened, workspace
+
+    @property
+    def workspace(self) -> Workspace:
+        """Raises InputError while the workspace is damaged, or of a newer format."""
+        return Workspace(self._folder)
 
     def titles(self) -> dict[str, str]:
-        return {key: study.title for key, study in self._studies().items()}
+        opened = {} if self.opened is None else {OPENED: self.opened.title}
+        return opened | bundled_titles() | self._stored_titles()
 
     def first(self) -> str:
-        return next(iter(self._studies()))
+        return _FIRST_BUNDLED if self.opened is None else OPENED
 
     def study(self, key: str) -> Study:
-        studies = self._studies()
-        if key not in studies:
-            raise InputError(f"There is no study {key[:40]!r}. Choose from {', '.join(studies)}.")
-        return studies[key]
+        if key == OPENED and self.opened is not None:
+            return self.opened
+        if key in bundled_titles():
+            return _bundled(key)
+        space = self.workspace
+        if key not in {item.id for item in space.explainable(paired=True)}:
+            raise InputError(
+                f"There is no study {key[:40]!r}. It may have been deleted; choose another."
+            )
+        return _stored(space.folder, key, space.revision(key))
+
+    def extras(self, key: str) -> dict[str, bytes]:
+        """What training left beside a study: scenario.toml, training.csv, checkpoints/NAME.onnx."""
+        if key in bundled_titles():
+            return folder_extras(STUDIES / key)
+        return {} if key == OPENED else self.workspace.extras(key)
+
+    def _stored_titles(self) -> dict[str, str]:
+        try:
+            return {item.id: item.name for item in self.workspace.explainable()}
+        except InputError:
+            return {}  # the other studies still work, and the Library page says what is wrong

@@ -10,3 +10,11 @@ def specimens():
     if not SPECIMENS.is_dir():
         pytest.skip("the specimen files (../shared/specimens) are not beside this checkout")
     return SPECIMENS
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_workspace(tmp_path_factory):
+    """No test, and no process that one starts, touches the user's own workspace."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield

@@ -1,5 +1,6 @@
 """The kinds of item in a workspace, and their entries in its index."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,13 +18,14 @@ from core.workspace.logs import log_bytes
 from core.workspace.storage import Entries
 
 LONGEST_NAME = 200
+LONGEST_VALUE = 100_000
 
-Kind = Literal["actor", "log", "grid", "study", "view"]
+Kind = Literal["actor", "log", "grid", "study", "view", "properties"]
 
 
 @dataclass(frozen=True)
 class Item:
-    """`uses` are the ids of a study's parts, or the key of a view's study."""
+    """`uses` are the ids of a study's parts, or the key of the study that this belongs to."""
 
     id: str
     kind: Kind
@@ -46,6 +48,16 @@ def checked_name(name: str) -> str:
     if not 0 < len(tidy) <= LONGEST_NAME:
         raise InputError(f"Give a name of 1 to {LONGEST_NAME} characters.")
     return tidy
+
+
+def checked_value(value: Any, what: str) -> Any:
+    try:
+        text = json.dumps(value, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"{what} must consist of JSON values: {error}.") from error
+    if len(text) > LONGEST_VALUE:
+        raise InputError(f"{what} may take {LONGEST_VALUE:,} characters. Save a simpler one.")
+    return json.loads(text)
 
 
 def new_entry(kind: Kind, name: str, summary: str, uses: Sequence[str] = ()) -> dict[str, Any]:

@@ -16,10 +16,11 @@ from core.actor.signature import Signature
 from core.errors import InputError
 from core.log.model import Log
 from core.log.names import listed
-from core.study.folder import study_of
+from core.study.folder import MANIFEST, study_of
 from core.study.linking import link, with_input_names
 from core.study.model import Study
 from core.study.opening import open_files
+from core.workspace.extras import checked_extras, folder_extras
 from core.workspace.items import (
     LONGEST_NAME,
     InUse,
@@ -27,6 +28,7 @@ from core.workspace.items import (
     Kind,
     actor_part,
     checked_name,
+    checked_value,
     dependents_of,
     entry_of,
     item_of,
@@ -36,8 +38,6 @@ from core.workspace.items import (
 )
 from core.workspace.logs import log_from_bytes
 from core.workspace.storage import Entries, Storage
-
-LARGEST_VIEW = 100_000
 
 
 class Workspace:
@@ -55,6 +55,15 @@ class Workspace:
         """Oldest first."""
         entries = self._storage.entries()
         return [item_of(entries, id) for id in entries if kind in (None, entries[id]["kind"])]
+
+    def explainable(self, paired: bool = False) -> list[Item]:
+        """The studies that have an actor, and the actors in none; with `paired`, all actors."""
+        items = self.items()
+        actors = {item.id for item in items if item.kind == "actor"}
+        studies = [i for i in items if i.kind == "study" and actors.intersection(i.uses)]
+        if not paired:
+            actors = actors.difference(*(study.uses for study in studies))
+        return studies + [item for item in items if item.id in actors]
 
     def item(self, id: str) -> Item:
         return item_of(self._storage.entries(), id)
@@ -96,7 +105,10 @@ class Workspace:
         if len(study.actors) == 1 and study.log is None and not Path(paths[0]).is_dir():
             ((agent, actor),) = study.actors.items()
             return self.add_actor(actor, agent)
-        return self.add_study(study)
+        folders = [path.parent if path.name == MANIFEST else path for path in map(Path, paths)]
+        # With other files on top, the checkpoints would no longer be those of the study's actors.
+        is_folder = len(folders) == 1 and folders[0].is_dir()
+        return self.add_study(study, folder_extras(folders[0]) if is_folder else None)
 
     def add_actor(self, actor: Actor, name: str) -> Item:
         part = actor_part(actor, name)
@@ -108,8 +120,12 @@ class Workspace:
         with self._storage.changing() as entries:
             return item_of(entries, self._add(entries, *part))
 
-    def add_study(self, study: Study) -> Item:
-        """Its actors, log and grid become items too, all in one change."""
+    def add_study(self, study: Study, extras: Mapping[str, bytes] | None = None) -> Item:
+        """Its actors, log and grid become items too, all in one change.
+
+        `extras` are files to keep with it, by a name such as checkpoints/defender-40.onnx.
+        """
+        extras = checked_extras(extras or {})
         title = checked_name(study.title)[: LONGEST_NAME // 2]
         actors = {a: actor_part(actor, f"{a} of {title}") for a, actor in study.actors.items()}
         log = study.log and log_part(study.log, f"Log of {title}")
@@ -119,7 +135,14 @@ class Workspace:
             if study.grid_json is not None:
                 grid = new_entry("grid", f"Grid of {title}", "pandapower grid")
                 grid_id = self._add(entries, grid, study.grid_json.encode(), "json")
-            return item_of(entries, self._add(entries, study_entry(study, agents, log_id, grid_id)))
+            entry = study_entry(study, agents, log_id, grid_id)
+            entry["extras"] = {name: self._storage.put(extras[name], "extra") for name in extras}
+            return item_of(entries, self._add(entries, entry))
+
+    def extras(self, id: str) -> dict[str, bytes]:
+        with self._storage.locked() as entries:
+            files = entry_of(entries, id).get("extras", {})
+            return checked_extras({name: self._storage.get(files[name]) for name in files})
 
     def pair(
         self, title: str, agents: Mapping[str, str], log: str | None = None, grid: str | None = None
@@ -189,13 +212,7 @@ class Workspace:
 
     def save_view(self, study: str, name: str, view: Any, overwrite: bool = False) -> Item:
         """Keep a JSON value. `study` is an item's id, or the key of a bundled study."""
-        try:
-            text = json.dumps(view, allow_nan=False)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise InputError(f"A view must consist of JSON values: {error}.") from error
-        if len(text) > LARGEST_VIEW:
-            raise InputError(f"A view may take {LARGEST_VIEW:,} characters. Save a simpler one.")
-        entry = new_entry("view", name, "", [study]) | {"view": json.loads(text)}
+        entry = new_entry("view", name, "", [study]) | {"view": checked_value(view, "A view")}
         with self._storage.changing() as entries:
             for id, other in entries.items():
                 if all(other[key] == entry[key] for key in ("kind", "name", "uses")):
@@ -211,8 +228,22 @@ class Workspace:
     def view(self, id: str) -> Any:
         return entry_of(self._storage.entries(), id, "view")["view"]
 
+    def save_properties(self, study: str, value: Any) -> None:
+        """Keep one JSON value for a study, in place of the last. None removes it."""
+        entry = new_entry("properties", "Saved properties", "", [study])
+        entry["value"] = checked_value(value, "A list of properties")
+        with self._storage.changing() as entries:
+            if value is None:
+                entries.pop(_properties_id(study), None)
+            else:
+                entries[_properties_id(study)] = entry
+
+    def properties(self, study: str) -> Any:
+        """None if none were saved."""
+        return self._storage.entries().get(_properties_id(study), {}).get("value")
+
     def dependents(self, id: str) -> list[Item]:
-        """What deleting this item takes along: the studies that use it, and their views."""
+        """What deleting this item takes along: studies that use it, their views and properties."""
         return dependents_of(self._storage.entries(), id)
 
     def delete(self, id: str, along: Sequence[str] = ()) -> None:
@@ -241,3 +272,7 @@ class Workspace:
         id = uuid4().hex[:16]
         entries[id] = entry | ({"file": self._storage.put(data, suffix)} if suffix else {})
         return id
+
+
+def _properties_id(study: str) -> str:
+    return f"properties-{study}"

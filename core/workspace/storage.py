@@ -26,7 +26,7 @@ Entries = dict[str, dict[str, Any]]
 
 
 class Storage:
-    """An entry of the index keeps the name of its file, if it has one, under "file"."""
+    """An entry of the index names its file, if any, under "file", and others under "extras"."""
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._files = folder, folder / "files"
@@ -75,6 +75,7 @@ class Storage:
             yield entries
             self._save(entries)
             listed = {entry.get("file") for entry in entries.values()}
+            listed.update(*(entry.get("extras", {}).values() for entry in entries.values()))
             for name in set(self._file_names()) - listed:
                 if _STORED.fullmatch(name.removesuffix(".part")):
                     with suppress(OSError):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
@@ -15,6 +16,7 @@ from core.study.linking import link
 from core.study.model import Study
 from core.study.replay import replay
 from core.workspace import InUse, Workspace
+from core.workspace.items import Kind
 from tests.logs import assert_same_log, make_store, named, plain_log, traced_log
 from tests.nets import random_actor
 
@@ -156,7 +158,7 @@ def test_workspace_of_version_1_opens(tmp_path):
     fixture = Path(__file__).parents[1] / "fixtures" / "workspace_v1"
     space = Workspace(shutil.copytree(fixture, tmp_path / "space"))
     items = {item.name: item for item in space.items()}
-    assert {item.kind for item in items.values()} == {"actor", "log", "grid", "study", "view"}
+    assert {item.kind for item in items.values()} == set(get_args(Kind))
     for item in items.values():
         if item.kind in ("actor", "log", "study"):
             assert space.study(item.id).title == item.name
@@ -168,3 +170,27 @@ def test_workspace_of_version_1_opens(tmp_path):
     assert replay(study, "defender").verdict == "agrees"
     assert link(space.study(items["Swapped"].id), "copy").columns == ("V5", "V4")
     assert space.view(items["Narrow band"].id) == {"box": [[0.95, 1.05], [0.95, 1.05]]}
+    assert space.properties(items["Duel"].id) == ["act_0 <= 1.2"]
+    assert set(space.extras(items["Duel"].id)) == {"scenario.toml", "training.csv"}
+
+
+def test_properties_are_one_value_per_study_and_go_with_it(space):
+    study = space.add_study(STUDY).id
+    for key, value in ((study, [1]), ("duel", [2]), (study, [3])):
+        space.save_properties(key, value)
+    assert [space.properties(key) for key in (study, "duel", "paper")] == [[3], [2], None]
+    space.delete(study, [item.id for item in space.dependents(study)])
+    assert [space.properties(key) for key in (study, "duel")] == [None, [2]]
+
+
+def test_trained_study_keeps_its_extra_files_until_it_is_deleted(space):
+    folder = Path(__file__).parents[2] / "assets" / "studies" / "hunting"
+    study = space.import_files([folder]).id
+    space.rename(study, "Another change sweeps up")
+    extras = space.extras(study)
+    assert {"scenario.toml", "training.csv"} < set(extras)
+    assert all((folder / name).read_bytes() == data for name, data in extras.items())
+    space.delete(study)
+    assert not list(space.folder.glob("files/*.extra"))
+    with pytest.raises(InputError, match="cannot name"):
+        space.add_study(STUDY, {"../outside": b""})
