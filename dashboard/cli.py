@@ -10,12 +10,20 @@ from typing import Annotated
 import typer
 
 from core.errors import InputError
-from dashboard.commands import log, report, serve, simulate, train, tree
+from dashboard.commands import log, loop, report, serve, simulate, train, tree
 from dashboard.commands.frame import Status, as_command, print_json
 
 COMMANDS = {
     each.__name__: each
-    for each in (serve.serve, tree.tree, report.report, log.log, train.train, simulate.simulate)
+    for each in (
+        serve.serve,
+        tree.tree,
+        report.report,
+        log.log,
+        train.train,
+        simulate.simulate,
+        loop.loop,
+    )
 }
 
 app = typer.Typer(
