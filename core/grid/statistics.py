@@ -127,7 +127,7 @@ def _clock(log: Log, starts: Bools, step: float | None) -> tuple[Floats, float |
         advances = np.diff(minutes)[~starts[1:]]
         if (advances > 0).any():
             return minutes, round(float(np.median(advances[advances > 0])), 9)
-    return np.arange(len(starts)) * float(step or 1), step
+    return np.arange(len(starts), dtype=float) * (step or 1), step
 
 
 def _count(

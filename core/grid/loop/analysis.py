@@ -142,7 +142,7 @@ def _cycles(loop: Loop, chart: LoadMap, replayer: Replayer) -> tuple[Replayed, .
     widest = np.argsort(-swings, kind="stable")[: min(_CYCLES_TRIED, np.count_nonzero(swings))]
     found: list[Replayed] = []
     for index in dict.fromkeys([*([quiet.argmax()] if quiet.any() else []), *widest]):
-        found += map(replayer.cycle, portrait(loop, *chart.point(index)).cycles[:1])
+        found += map(replayer.cycle, portrait(loop, *chart.point(int(index))).cycles[:1])
         if index in widest and any(each.confirmed for each in found):
             break
     if not any(each.confirmed for each in found):

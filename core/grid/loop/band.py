@@ -124,7 +124,8 @@ def _search(loop: Loop, case: int, band: tuple[float, float], step_limit: float 
     model, levels = loop.model, _levels(loop, case, step_limit)
     allowed = np.abs(levels[:, None] - levels).max(axis=2) <= (step_limit or np.inf) + 1e-12
     grain = np.maximum(np.ptp(model.defender.widest, axis=0), 1e-9) / (200 / loop.actuators**2 + 4)
-    q, level = np.zeros((1, loop.actuators)), np.abs(levels).sum(axis=1).argmin(keepdims=True)
+    q = np.zeros((1, loop.actuators))
+    level: Ints = np.abs(levels).sum(axis=1).argmin(keepdims=True)
     history: list[tuple[Ints, Ints, Floats]] = []
     seen: set[tuple[float, ...]] = set()
     best = (np.inf, 0, 0, 0)
@@ -153,7 +154,7 @@ def _search(loop: Loop, case: int, band: tuple[float, float], step_limit: float 
             best = (float(clearances[state, column]), step, int(state), int(column))
     clearance, step, index, bus = best
     sequence = []
-    for parents, level, _ in history[step::-1]:
-        sequence.append(levels[level[index]])
-        index = parents[index]
+    for before, chosen, _ in history[step::-1]:
+        sequence.append(levels[chosen[index]])
+        index = before[index]
     return Attack(case, np.array(sequence[::-1]), bus, clearance)

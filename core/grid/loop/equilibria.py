@@ -1,6 +1,6 @@
 """The setpoints at which the loop can rest, and whether it returns to them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,8 @@ class Equilibria(NamedTuple):
         return (np.abs(self.multipliers) < 1 - 1e-9) | dead_band
 
     def taken(self, chosen: Bools | Ints) -> "Equilibria":
-        return self._make(part[chosen] for part in self)
+        parts: list[Any] = [part[chosen] for part in self]
+        return Equilibria(*parts)
 
 
 def solve(loop: Loop, cases: Ints, offsets: Floats) -> Equilibria:

@@ -71,7 +71,7 @@ def trace(
         lines, nodes, low, high = (part[kept] for part in (lines, nodes, low, high))
     pieces = Pieces(*map(np.concatenate, zip(*found, strict=True)))
     order = np.lexsort((pieces.high, pieces.low, pieces.lines))
-    return Pieces(*(part[order] for part in pieces))
+    return Pieces(pieces.lines[order], pieces.leaves[order], pieces.low[order], pieces.high[order])
 
 
 def values_on(loop: Loop, offsets: Floats, pieces: Pieces) -> tuple[Floats, Floats]:
@@ -92,7 +92,7 @@ def envelope(loop: Loop, offsets: Floats, spread: Floats) -> Envelope:
     shape = (len(offsets), BINS)
     low, high = np.full(shape, np.inf), np.full(shape, -np.inf)
     out = Envelope(edges, low, high, np.zeros(shape, bool), np.zeros(shape, bool))
-    pieces = trace(loop, offsets, *(np.full(len(offsets), q) for q in edges[[0, -1]]), spread)
+    pieces = trace(loop, offsets, np.full(shape[0], lowest), np.full(shape[0], highest), spread)
     constant, rate = values_on(loop, offsets, pieces)
     slack = _slack(loop, loop.tree.maps[:, 0], spread)[pieces.leaves]
 

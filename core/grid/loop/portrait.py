@@ -104,7 +104,7 @@ def path(
     """The setpoints from `start` on, shape (steps + 1, actuators)."""
     cases, attacks = _checked(loop, case, attack)
     offsets = loop.model.undefended(cases, attacks)
-    setpoints = [loop.model.defender.clip(cases, np.zeros((1, loop.actuators)) + start)]
+    setpoints = [loop.model.defender.clip(cases, np.full((1, loop.actuators), start, float))]
     for _ in range(steps):
         setpoints.append(loop.step(cases, offsets, setpoints[-1]))
     return np.vstack(setpoints)
@@ -135,8 +135,8 @@ def load_map(loop: Loop, settling: Settling) -> LoadMap:
     swings = np.zeros(len(cases))
     np.maximum.at(swings, points, orbits.swings)
     can_rest = np.isin(np.arange(len(cases)), rests.points[rests.stable])
-    behaviours, swings, can_rest = (a.reshape(shape) for a in (behaviours, swings, can_rest))
-    return LoadMap(loads, model.load_mw[loads], levels, behaviours, swings, can_rest, rests)
+    cells = behaviours.reshape(shape), swings.reshape(shape), can_rest.reshape(shape)
+    return LoadMap(loads, model.load_mw[loads], levels, *cells, rests)
 
 
 def _checked(loop: Loop, case: int, attack: ArrayLike) -> tuple[Ints, Floats]:

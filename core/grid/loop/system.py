@@ -166,7 +166,7 @@ class Loop:
             own = np.sort(self.tree.limits * self.to_mvar)
             low, high = np.maximum(low, own[:, 0]), np.minimum(high, own[:, 1])
         near = (SATURATED if self.tree.squash.kind == "tanh" else 1e-9) * (high - low)
-        return ((setpoints <= low + near) | (setpoints >= high - near)).any(axis=1)
+        return np.asarray(((setpoints <= low + near) | (setpoints >= high - near)).any(axis=1))
 
     def action_slopes(self, leaves: Ints, values: Floats, direction: Floats) -> Floats:
         """Mvar asked per unit along `direction`, where these leaves have these values."""

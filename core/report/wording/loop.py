@@ -93,9 +93,10 @@ def model_text(found: Analysis) -> str:
     below, above = (number(float(side.max()), digits=2) for side in model.margins)
     slopes = model.per_setpoint[:, model.sensors].mean(axis=1)
     loads = counted(len(model.base), "load case" if model.every_load else "sampled load case")
+    demand = span(model.load_mw[0], model.load_mw[-1], "MW")
     failed = f" {counted(model.failed, 'power flow')} did not converge." if model.failed else ""
     return (
-        f"Linear model: {loads}, {span(*model.load_mw[[0, -1]], 'MW')}; the defender's dV/dQ is "
+        f"Linear model: {loads}, {demand}; the defender's dV/dQ is "
         f"{listed([number(slope, digits=3) for slope in slopes])} p.u./Mvar. The AC voltage may "
         f"lie {below} p.u. below it and {above} above. This margin is sampled: {SAFETY} times the "
         f"largest error in {counted(len(model.errors), 'AC power flow')}, which include the "
@@ -178,7 +179,7 @@ def estimate_lines(found: Estimate) -> list[str]:
     starts = f"in simulation from {counted(found.starts, 'start')}"
     if found.behaviour == Behaviour.HUNTS:
         first = (
-            f"The defender hunts {LABEL}: it keeps swinging {_between(found.run[:, None])}, and the "
+            f"The defender hunts {LABEL}: it swings {_between(found.run[:, None])}, and the "
             f"voltage spans {number(found.voltages.min())} to "
             f"{number(found.voltages.max())} p.u."
         )
