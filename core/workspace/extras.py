@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from core.errors import InputError
@@ -9,6 +10,10 @@ from core.errors import InputError
 _KEPT = ("scenario.toml", "training.csv", "checkpoints/*.onnx")
 # Safe to join to a folder, for whoever writes them out again.
 _NAME = re.compile(r"(\w[\w-]*/)?\w[\w .()+-]*")
+
+
+def is_extra(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in _KEPT)
 
 
 def folder_extras(folder: Path) -> dict[str, bytes]:
