@@ -1,6 +1,6 @@
 """Proves or refutes a requirement on an actor or a tree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -9,16 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from core.actor.network import Actor
+from core.arrays import Floats
 from core.errors import InputError
 from core.formula.logic import And, Formula, conjuncts, negate
 from core.formula.parse import parse
 from core.proof.claims import Claim, Holds, SlopeLimit
-from core.proof.decide import DEFAULT_SECONDS, Progress, budget_of, decide, first_witness
+from core.proof.decide import (
+    DEFAULT_SECONDS,
+    Progress,
+    budget_of,
+    decide,
+    decide_with_jumps,
+    first_witness,
+)
 from core.proof.properties import Requirement, claim_of
 from core.proof.result import Result
 from core.proof.search.boxes import Model
 from core.proof.search.branching import Budget
-from core.proof.search.conditions import TRUE, as_stored
+from core.proof.search.conditions import TRUE, as_stored, past_limits, rewritten, through_corners
 from core.proof.search.leaves import Leaves
 from core.proof.search.network import Network
 from core.proof.search.points import PointQuestion
@@ -30,6 +38,7 @@ Policy = Actor | Tree
 Where = str | Iterable[str] | None
 
 WORST_SECONDS = 3.0
+_PREMISE_SECONDS = 3.0
 _ROUNDING = 1e-6
 
 
@@ -57,15 +66,13 @@ class Subject:
                     f"The box reaches outside the tree's own, {own.box.tolist()}, where the tree "
                     "has no answer. Narrow the box, or check the actor."
                 )
-            parts += [part for part in conjuncts(own.formula) if part not in own.rest]
+            parts += [part for part in conjuncts(own.formula) if own.on_inputs(part)]
         model = Leaves(policy) if isinstance(policy, Tree) else Network(policy)
-        return cls(
-            policy, model, domain, as_stored(And(tuple(parts)), len(domain.box), model.squash)
-        )
+        return cls(policy, model, domain, _as_read(And(tuple(parts)), policy, model, domain.box))
 
     def breach(self, claim: Holds) -> Formula:
         formula = parse(claim.formula, self.policy.signature)
-        return as_stored(negate(formula), len(self.domain.box), self.model.squash)
+        return _as_read(negate(formula), self.policy, self.model, self.domain.box)
 
     def slope_questions(self, claim: SlopeLimit) -> list[SlopeQuestion]:
         box = self.domain.box
@@ -78,6 +85,13 @@ class Subject:
             for direction in directions
             for sign in claim.signs
         ]
+
+
+def _as_read(formula: Formula, policy: Policy, model: Model, box: Floats) -> Formula:
+    formula = as_stored(through_corners(formula, box), len(box), model.squash)
+    if isinstance(policy, Tree) and policy.squash.kind == "none":
+        return past_limits(formula, len(box), policy.limits, policy.tolerance)
+    return formula
 
 
 def check(
@@ -108,14 +122,15 @@ def check_all(
     if isinstance(requirements, str) or not requirements:
         raise InputError("There is no list of properties to check; add at least one.")
     claims = [claim_of(each, policy.signature) for each in requirements]
-    questions = [_questions(subject, claim) for claim in claims]
+    deciders = [_decider(subject, claim) for claim in claims]
     _refuse_empty(subject, budget_of(seconds, None))
     results = []
-    for done, (claim, asked) in enumerate(zip(claims, questions, strict=True)):
+    for done, (claim, decider) in enumerate(zip(claims, deciders, strict=True)):
         report = progress and partial(_report, progress, done, len(claims))
         worst_seconds = 0 if policy.signature.categories else WORST_SECONDS
-        result = decide(asked, claim.sentence, budget_of(seconds, report), worst_seconds)
-        results.append(replace(result, reason=result.reason or _remark(subject, claim, result)))
+        result = decider(claim.sentence, budget_of(seconds, report), worst_seconds)
+        remarks = result.reason or _remark(subject, claim, result), _about_tree(policy, result)
+        results.append(replace(result, reason=" ".join(filter(None, remarks))))
     return results
 
 
@@ -123,10 +138,14 @@ def _report(progress: Progress, done: int, count: int, share: float) -> None:
     progress((done + share) / count)
 
 
-def _questions(subject: Subject, claim: Claim) -> Sequence[PointQuestion | SlopeQuestion]:
-    if isinstance(claim, SlopeLimit):
-        return subject.slope_questions(claim)
-    return [PointQuestion(subject.model, subject.domain.box, subject.given, subject.breach(claim))]
+def _decider(subject: Subject, claim: Claim) -> Callable[[str, Budget, float], Result]:
+    if isinstance(claim, Holds):
+        breach = subject.breach(claim)
+        question = PointQuestion(subject.model, subject.domain.box, subject.given, breach)
+        return partial(decide, [question])
+    if isinstance(subject.policy, Tree):
+        return partial(decide_with_jumps, subject.policy, subject.slope_questions(claim))
+    return partial(decide, subject.slope_questions(claim))
 
 
 def _refuse_empty(subject: Subject, budget: Budget) -> None:
@@ -146,6 +165,14 @@ def _immovable() -> InputError:
     )
 
 
+def _is_vacuous(subject: Subject, claim: Holds) -> bool:
+    """Whether the requirement holds in the domain whatever the action is."""
+    breach, domain = subject.breach(claim), subject.domain
+    premise = rewritten(breach, lambda atom: atom if domain.on_inputs(atom) else TRUE)
+    met = PointQuestion(subject.model, domain.box, subject.given, premise)
+    return first_witness([met], budget_of(_PREMISE_SECONDS, None)) == (None, "")
+
+
 def _remark(subject: Subject, claim: Claim, result: Result) -> str:
     """What a reader could otherwise misread in a decided result."""
     nothing_to_check = result.worst is None and result.worst_is_exact
@@ -156,6 +183,8 @@ def _remark(subject: Subject, claim: Claim, result: Result) -> str:
             return "It is broken by less than 1e-6, which may be the rounding of stored numbers."
         return ""
     if isinstance(claim, Holds):
+        if subject.policy.signature.categories:  # no worst case was sought
+            nothing_to_check = _is_vacuous(subject, claim)
         return "No input in the domain meets the premise, so nothing is tested." * nothing_to_check
     if nothing_to_check:
         raise _immovable()
@@ -165,3 +194,16 @@ def _remark(subject: Subject, claim: Claim, result: Result) -> str:
     if isinstance(subject.policy, Tree) and subject.policy.tolerance:
         remarks.append(f"Jumps up to {2 * subject.policy.tolerance:.1e} count as rounding.")
     return " ".join(remarks)
+
+
+def _about_tree(policy: Policy, result: Result) -> str:
+    """Where a verdict on a tree may not be its actor's."""
+    if isinstance(policy, Actor) or result.verdict == "unknown":
+        return ""
+    if policy.approximation:
+        return "This is about the simplified rules; the actor itself may differ."
+    if result.verdict == "violated" and result.margin is not None:
+        return "This may be the tree's rounding; check the actor." * (
+            -result.margin <= policy.tolerance
+        )
+    return ""

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import isfinite
-from numbers import Real
 from time import perf_counter
 
 import numpy as np
 
-from core.errors import InputError
 from core.proof.result import Case, Result
 from core.proof.search.branching import Budget, Question, Search, Witness
+from core.proof.search.jumps import Jumps
+from core.proof.search.slopes import SlopeQuestion
+from core.tree.build import deadline_after
+from core.tree.model import Tree
 
 DEFAULT_SECONDS = 60.0
 TOLERANCE = 1e-6
@@ -21,9 +23,7 @@ Progress = Callable[[float], None]
 
 
 def budget_of(seconds: float | None, progress: Progress | None) -> Budget:
-    if seconds is not None and not (isinstance(seconds, float | Real) and seconds > 0):
-        raise InputError(f"seconds is {seconds!r}; give a positive number.")
-    return Budget(perf_counter() + (seconds or float("inf")), progress)
+    return Budget(deadline_after(seconds), progress)
 
 
 def first_witness(questions: Sequence[Question], budget: Budget) -> tuple[Witness | None, str]:
@@ -111,3 +111,34 @@ def decide(
     if margin is not None and result.verdict == "proven":
         margin = max(margin, 0.0)  # it can be below only by the rounding of this float
     return replace(result, worst=case_of(best), margin=margin, worst_is_exact=exact)
+
+
+def decide_with_jumps(
+    tree: Tree,
+    questions: Sequence[SlopeQuestion],
+    sentence: str,
+    budget: Budget,
+    worst_seconds: float,
+) -> Result:
+    """The slopes within a tree's leaves, and then its borders, where a jump passes any limit."""
+    stages = len(questions) + 1
+    result = decide(questions, sentence, _share_of(budget, 0, stages), worst_seconds)
+    found: list[Witness] = []
+    doubt, deadline = "", budget.deadline
+    if result.verdict == "violated":
+        deadline = min(deadline, perf_counter() + worst_seconds)
+    for stage, question in enumerate(questions, start=1):
+        question.set_level(0.0)
+        jumps = Jumps(tree, question, replace(_share_of(budget, stage, stages), deadline=deadline))
+        for witness in jumps:
+            found.append(witness)
+            jumps.budget.deadline = deadline = min(deadline, perf_counter() + worst_seconds)
+        doubt = doubt or jumps.doubt
+    if found:
+        before, after = np.array([each.actions for each in found])[..., questions[0].output].T
+        sizes = np.abs(after - before)
+        reason = f"The action jumps by {sizes.max():.2g} at a border between two rules."
+        return Result("violated", sentence, case_of(found[sizes.argmax()]), reason=reason)
+    if doubt and result.verdict == "proven":
+        result = replace(result, verdict="unknown", reason=doubt)
+    return replace(result, worst_is_exact=result.worst_is_exact and not doubt)

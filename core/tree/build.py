@@ -104,9 +104,14 @@ def _budget(
     for name, count in (("max_leaves", leaves), ("threads", threads)):
         if not isinstance(count, int | Integral) or count < 1:
             raise InputError(f"{name} is {count!r}; give a whole number of at least 1.")
+    return Budget(int(leaves), deadline_after(seconds), int(threads), progress)
+
+
+def deadline_after(seconds: float | None) -> float:
+    """The `perf_counter` time at which a budget of seconds ends; None is no limit."""
     if seconds is not None and not (isinstance(seconds, float | Real) and seconds > 0):
         raise InputError(f"seconds is {seconds!r}; give a positive number.")
-    return Budget(int(leaves), perf_counter() + (seconds or np.inf), int(threads), progress)
+    return perf_counter() + float(seconds or np.inf)
 
 
 def _grow(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,7 +59,9 @@ class Domain:
     def of(
         cls, signature: Signature, box: ArrayLike, where: str | Iterable[str] | None = ()
     ) -> Self:
-        texts = (where,) if isinstance(where, str) else tuple(where or ())
+        several = isinstance(where, Iterable) and not isinstance(where, str)
+        given: Any = where if several else () if where is None else (where,)
+        texts = tuple(given)
         if not all(isinstance(text, str) for text in texts):
             raise InputError('Give each condition as text, such as "abs(obs_0 - obs_1) <= 0.01".')
         texts = tuple(text for text in texts if text.strip())

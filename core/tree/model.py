@@ -21,7 +21,7 @@ IN_OPEN_BRANCH = -2
 
 @dataclass(frozen=True)
 class Origin:
-    """The actor that a tree stands for. `kinks` counts the tests of its uncompressed tree's paths."""
+    """The actor that a tree stands for. `kinks` is the depth of its uncompressed tree."""
 
     digest: str
     shape: str
@@ -30,6 +30,19 @@ class Origin:
     @property
     def uncompressed_nodes(self) -> int:
         return int(2 ** (self.kinks + 1) - 1)
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """How far a simplified tree is from the actor: at most `bound`, and furthest at `peak`.
+
+    For argmax, `bound` is a share of the domain, `share` is the exact share that differs, and
+    `peak` lies in the largest cell that does. `share` is None after simplifying twice.
+    """
+
+    bound: float
+    peak: tuple[float, ...]
+    share: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +58,8 @@ class Tree:
     - OPEN, not built yet: `open_bounds`, shape (branches, outputs, 2), sound bounds on the action.
     - OUTSIDE, excluded by a condition: no data.
 
-    `tolerance` bounds the rounding error against the actor, in action units.
+    `tolerance` bounds the rounding error against the actor, in action units. Only a simplified
+    tree has an `approximation`.
     """
 
     kinds: Ints
@@ -58,6 +72,12 @@ class Tree:
     limits: Floats
     tolerance: float
     origin: Origin
+    approximation: Approximation | None = None
+
+    @property
+    def error_bound(self) -> float:
+        """The largest difference from the actor at any point of the domain; 0 for an exact tree."""
+        return self.approximation.bound if self.approximation else 0.0
 
     @property
     def nodes(self) -> Nodes:
@@ -153,10 +173,17 @@ class Tree:
                 else "is outside the tree's domain; build the tree on a domain that holds it"
             )
             raise InputError(f"Observation {first}, {rows[first].tolist()}, {cause}.")
-        return self.actions_at(leaves, rows)
+        actions = self.actions_at(leaves, rows)
+        # Beside a clip, a leaf's formula can pass the limit by its rounding.
+        low, high = self.limits.T
+        near = (actions >= low - self.tolerance) & (actions <= high + self.tolerance)
+        return np.where(near, np.clip(actions, low, high), actions)
 
     def __repr__(self) -> str:
         state = "complete" if self.complete else f"partial, {self.open_count} open branches"
+        if self.approximation:
+            share = " of the domain" if self.squash.kind == "argmax" else ""
+            state = f"approximate, within {self.error_bound:.3g}{share}"
         return f"<Tree of {self.origin.shape}: {self.leaf_count} leaves, {state}>"
 
 
@@ -167,6 +194,7 @@ __all__ = [
     "OUTSIDE",
     "OUTSIDE_DOMAIN",
     "SPLIT",
+    "Approximation",
     "Origin",
     "Tree",
 ]

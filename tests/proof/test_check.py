@@ -181,3 +181,17 @@ def test_a_tree_is_checked_only_where_it_answers():
     assert verdict(tree, "act_0 > 0.99 and obs_0 <= 1") == "proven"
     with pytest.raises(core.InputError, match="outside the tree"):
         verdict(tree, "act_0 > 0", [(0.7, 1.2)] * 2)
+
+
+def test_a_border_through_a_corner_of_the_box_keeps_the_corner():
+    result = core.check(droop(), BOX, "(obs_0 + obs_1) / 2 <= 0.8 implies act_0 <= 0")
+    assert result.counterexample == (0.8, 0.8)
+    assert verdict(droop(), "act_0 >= 0", where="obs_0 + obs_1 >= 2.4") == "violated"
+    held = [(0.9, 0.9), (0.91, 0.91)]
+    assert verdict(droop(), "abs(obs_0 - obs_1) <= 0.01 implies act_0 <= 0", held) == "violated"
+
+
+def test_a_premise_that_is_never_met_is_pointed_out_for_choices_too():
+    actor = random_actor([2, 4, 3], 0, "argmax")
+    assert "premise" in core.check(actor, BOX, "obs_0 > 2 implies act_0 == 1").reason
+    assert core.check(actor, BOX, "obs_0 > 1 implies act_0 <= 2").reason == ""

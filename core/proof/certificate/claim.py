@@ -17,8 +17,9 @@ from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
 
 EXACT_WITHIN = 1e-9
 EXCLUDED = -1
+_LEAST_ROUNDING = 1e-250  # above what the bounds add for underflow
 # Shares of the sizes in a condition: typed decimals are not floats, so borders get some play.
-_WALL_PLAY, _BORDER_PLAY = Fraction(1, 2**47), 2.0**-44
+_WALL_PLAY, _BORDER_PLAY = Fraction(1, 2**47), 2.0**-41
 
 Verdict = Literal["holds", "differs", "partial", "unknown"]
 
@@ -130,8 +131,11 @@ class Claim:
         """What "exact" allows. The tree's own tolerance can only tighten this."""
         explicable = self.sizes[-1] * self.steepness * (len(self.sizes) + 1) * 2.0**-46
         stated = 4 * self.tree.tolerance
-        ceiling = explicable if self.argmax else min(explicable, stated)  # argmax trees state 0
-        return max(EXACT_WITHIN, ceiling) if np.isfinite(explicable + stated) else EXACT_WITHIN
+        if not np.isfinite(explicable + stated):
+            return EXACT_WITHIN
+        if self.argmax:  # its tree states 0, and scores have no unit: tiny ones decide as well
+            return max(EXACT_WITHIN * min(self.sizes[-1], 1.0), explicable, _LEAST_ROUNDING)
+        return max(EXACT_WITHIN, min(explicable, stated))
 
     @property
     def allowed(self) -> float:

@@ -1,8 +1,6 @@
 """`compare`: bound the difference on the overlay, then reach that bound with a real input."""
 
 from collections.abc import Iterable
-from numbers import Real
-from time import perf_counter
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +8,11 @@ from scipy.optimize import linprog
 
 from core.actor.network import Actor
 from core.arrays import Floats
-from core.errors import InputError
 from core.proof.compare.comparison import TIGHT_WITHIN, Comparison, Difference
 from core.proof.compare.overlay import Overlay, overlay
 from core.proof.compare.pair import Pair, Policy, paired
 from core.proof.compare.peaks import peak
-from core.tree.build import DEFAULT_SECONDS
+from core.tree.build import DEFAULT_SECONDS, deadline_after
 from core.tree.model import ACTION
 from core.tree.sampling import sample_frame
 
@@ -37,10 +34,7 @@ def compare(
     `box` and `where` speak of the inputs of `a`. Past `max_leaves` cells or `seconds` the bound
     still holds, but may not be `tight`.
     """
-    if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
-        raise InputError(f"seconds is {seconds!r}; give a positive number.")
-    pair = paired(a, b, box, where)
-    deadline = perf_counter() + (seconds or np.inf)
+    deadline, pair = deadline_after(seconds), paired(a, b, box, where)
     cells = overlay(pair, max_leaves, deadline)
     outputs = range(len(pair.signature.outputs))
     return Comparison(

@@ -17,11 +17,11 @@ from core.proof.compare.pair import Pair, Side
 from core.tree.build import build_tree
 from core.tree.engine.polytope import MAX_VOLUME_DIMENSION
 from core.tree.engine.sides import ROUNDING
+from core.tree.gates import HAIR
 from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
 from core.tree.regions import carved, regions
 
 _MOST_CORNERS = 8_000_000
-_WIDENING = 64 * ROUNDING
 _PARTS = ("bias", "low", "high", "leak")
 
 
@@ -59,9 +59,9 @@ def _built(pair: Pair, actor: Actor, max_leaves: int | None, deadline: float) ->
     seconds = max((deadline - perf_counter()) / 2, 1e-3)
     domain, where = pair.asked, list(pair.asked.conditions)
     if domain.rest:
-        # The builder drops what has no volume, such as the face in "V <= 0.8 or V >= 1.1".
+        # The builder can drop a face that two conditions only make together.
         where = [
-            _as_text(part, domain.reach * _WIDENING * (part in domain.rest))
+            _as_text(part, domain.reach * HAIR * (part in domain.rest))
             for part in conjuncts(domain.formula)
         ]
     return build_tree(actor, domain.box, where, max_leaves, seconds)

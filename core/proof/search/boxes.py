@@ -77,7 +77,7 @@ class Enclosure(Protocol):
         """Per part and input, how much its width loosens the line for that part's row."""
 
     def rates(self, direction: Floats) -> tuple[Floats, Floats]:
-        """Bounds on the values' slopes along a direction; infinite where they may jump."""
+        """Bounds on the values' slopes along a direction, on each part."""
 
     def encode(self, box: int, script: Script, inputs: list[str]) -> tuple[list[str], str]:
         """Terms for the exact values in a box, and for the leaf: negative in an open branch."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from core.actor.network import Squash
+from core.arrays import Floats
 from core.formula.logic import And, Atom, Formula, Or
 from core.proof.search.rational import Interval, Point, atanh_between, tanh_between
 
@@ -49,6 +50,42 @@ def as_stored(formula: Formula, inputs: int, squash: Squash) -> Formula:
         return Atom(atom.weights, -stored * atom.weights[column], atom.strict)
 
     return rewritten(formula, snap)
+
+
+def through_corners(formula: Formula, box: Floats) -> Formula:
+    """A border that touches the box in decimals, as in V4 + V5 <= 1.6, touches its floats too."""
+
+    def snap(atom: Atom) -> Atom:
+        if any(atom.weights[len(box) :]):
+            return atom
+        terms = [(w, ends) for w, ends in zip(atom.weights, box.tolist(), strict=False) if w]
+        for highest in (False, True):
+            corner = [(w, ends[(w > 0) == highest]) for w, ends in terms]
+            if sum(w * Fraction(repr(end)) for w, end in corner) == -atom.constant:
+                stored = sum((w * Fraction(end) for w, end in corner), _ZERO)
+                return Atom(atom.weights, -stored, atom.strict)
+        return atom
+
+    return rewritten(formula, snap)
+
+
+def past_limits(formula: Formula, inputs: int, limits: Floats, rounding: float) -> Formula:
+    """The formula over a tree's leaf values, which `predict` reads as the limit just past it."""
+
+    def moved(atom: Atom) -> Atom:
+        column = sole_column(atom)
+        if column is None or column < inputs:
+            return atom
+        weight = atom.weights[column]
+        # Strict or not, the border lies just above the threshold or just below it.
+        above = (weight > 0) != atom.strict
+        threshold, limit = -atom.constant / weight, float(limits[column - inputs, int(above)])
+        far = limit + rounding if above else limit - rounding
+        if threshold != limit:
+            return atom
+        return Atom(atom.weights, -weight * Fraction(far), atom.strict)
+
+    return rewritten(formula, moved)
 
 
 def actions_between(values: Point, squash: Squash) -> list[Interval]:

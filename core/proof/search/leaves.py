@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from core.actor.network import Squash
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Floats, Ints
 from core.proof.search.boxes import EPSILON, TINY, Boxes, lowest
 from core.proof.search.rational import Point, Script, exactly, linear, number
 from core.tree.engine import layout
@@ -66,7 +66,6 @@ class LeafBounds:
         tree = model.tree
         self.hardness: Ints = np.zeros(len(boxes), dtype=np.int64)
         self.crossings = np.zeros_like(boxes.low)
-        self.borders = np.zeros((len(boxes), tree.tests.shape[1]))
         self.owners, self.nodes = self._descend()
         self.unbuilt = tree.kinds[self.nodes] == OPEN
         slots = tree.slots[self.nodes]
@@ -92,7 +91,6 @@ class LeafBounds:
             both = fails & passes
             spread = (np.abs(tests[:, :-1]) * (high - low))[both]
             np.add.at(self.crossings, owners[both], spread / (spread.sum(axis=1)[:, None] + TINY))
-            self.borders[owners[both]] = tests[both]
             np.add.at(self.hardness, owners[both], 1)
             owners = np.concatenate([owners[fails], owners[passes]])
             nodes = np.concatenate([nodes[fails] + 1, tree.ends[nodes[passes] + 1]])
@@ -113,32 +111,7 @@ class LeafBounds:
         slopes = self.maps[..., :-1]
         slack = np.abs(slopes) @ np.abs(direction) * (len(direction) + 4) * EPSILON
         slack[self.unbuilt] = np.inf
-        falls, rises = self._jumps(direction)[:, self.owners]
-        rates = slopes @ direction
-        return np.where(falls, -np.inf, rates - slack), np.where(rises, np.inf, rates + slack)
-
-    def _jumps(self, direction: Floats) -> Bools:
-        """Per box and value, whether it may jump down along the direction, and whether up."""
-        counts = np.bincount(self.owners, minlength=len(self.boxes))
-        jumps = np.tile((counts > 1)[None, :, None], (2, 1, self.model.width))
-        built = np.bincount(self.owners, self.unbuilt, len(self.boxes)) == 0
-        simple = (counts == 2) & (self.hardness == 1) & built
-        order = np.lexsort((self.nodes, self.owners))
-        false, true = order[simple[self.owners[order]]].reshape(-1, 2).T
-        border, gap = self.borders[simple, None], self.maps[true] - self.maps[false]
-        normal = border[..., :-1]
-        # On the border its own row is zero, so any multiple of that may be taken off the gap.
-        factor = (gap[..., :-1] * normal).sum(axis=2) / ((normal**2).sum(axis=2) + TINY)
-        along = factor[..., None] * border
-        low, high = self.boxes.low[simple, None], self.boxes.high[simple, None]
-        slack = -lowest(-(np.abs(gap) + np.abs(along)), 0 * low, np.maximum(-low, high))
-        room = self.model.jump - slack * EPSILON * 0.6
-        down, up = (lowest(side * (gap - along), low, high) < -room for side in (1, -1))
-        pace, size = normal @ direction, np.abs(normal) @ np.abs(direction)
-        doubt = size * len(direction) * EPSILON
-        enters, leaves = pace > -doubt, pace < doubt
-        jumps[:, simple] = (enters & down) | (leaves & up), (enters & up) | (leaves & down)
-        return jumps
+        return slopes @ direction - slack, slopes @ direction + slack
 
     def encode(self, box: int, script: Script, inputs: list[str]) -> tuple[list[str], str]:
         tree = self.model.tree

@@ -1,7 +1,8 @@
 """The question "does the action rise faster than a limit along a direction?".
 
 Any segment in the domain is a chain of pieces that each lie in one closed box of the search,
-so it is enough to rule out pairs of points within each box.
+so it is enough to rule out pairs of points within each box. In a tree, these are pairs within one
+leaf; `jumps` covers the borders.
 """
 
 from dataclasses import replace
@@ -14,7 +15,7 @@ from core.formula.logic import Formula
 from core.proof.search.boxes import TINY, Boxes, Enclosure, Model
 from core.proof.search.branching import Budget, Witness
 from core.proof.search.points import Gauge, solve_piece
-from core.proof.search.rational import Point, Script, Undecided, exactly, linear, number
+from core.proof.search.rational import Point, Script, Undecided, exactly, linear
 from core.proof.search.target import Remains, Target
 
 _OUTWARD = 1 + 1e-12
@@ -22,7 +23,7 @@ _OUTWARD = 1 + 1e-12
 
 class SlopeQuestion:
     """The excess is the slope of sign·action along `direction`, whose entries are 0 or 1, less
-    `limit`. A tree's jump counts as a slope once it is larger than the tree's rounding."""
+    `limit`."""
 
     def __init__(
         self,
@@ -66,7 +67,7 @@ class SlopeQuestion:
         spare = self._allowed(bounds.low[:, self.output], bounds.high[:, self.output]) - steepest
         return replace(remains, possible=remains.possible & ~(spare >= 0), lower=spare)
 
-    def _replayed(self, first: Point, second: Point) -> Witness | None:
+    def replayed(self, first: Point, second: Point) -> Witness | None:
         moves = [b - a for a, b in zip(first, second, strict=True)]
         run = max(moves)
         ranges = zip(first, second, self.box.tolist(), strict=True)
@@ -104,7 +105,7 @@ class SlopeQuestion:
         best = int(scores.argmax())
         if scores[best] <= TINY:
             return None, scores
-        return self._replayed(*map(exactly, self._pairs(points[best : best + 1]))), scores
+        return self.replayed(*map(exactly, self._pairs(points[best : best + 1]))), scores
 
     def settle(self, bounds: Enclosure, index: int, box: Boxes, budget: Budget) -> Witness | None:
         script, ends = Script(), (box.low[0].tolist(), box.high[0].tolist())
@@ -118,14 +119,14 @@ class SlopeQuestion:
         allowed = self._allowed(bounds.low[own, self.output], bounds.high[own, self.output]).min()
         names = [after[self.output], before[self.output], run]
         excess = linear([self.sign, -self.sign, -float(allowed), 0], names)
-        grace = f"(ite (= {leaf} {next_leaf}) 0.0 {number(self.model.jump)})"
+        steep = f"(and (= {leaf} {next_leaf}) (> {excess} 0.0))"
         unbuilt = f"(< {leaf} 0.0) (< {next_leaf} 0.0)"
-        script.require(f"(and (> {run} 0.0) (or (> {excess} {grace}) {unbuilt}))")
+        script.require(f"(and (> {run} 0.0) (or {steep} {unbuilt}))")
         found = solve_piece(script, "true", [leaf, next_leaf], first + second, budget)
         if found is None:
             return None
         for pair in (exactly(map(float, found)), found):
-            if witness := self._replayed(pair[: len(first)], pair[len(first) :]):
+            if witness := self.replayed(pair[: len(first)], pair[len(first) :]):
                 return witness
         raise Undecided
 
