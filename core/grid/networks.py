@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from core.errors import InputError
-from core.grid.scenario import Network
+from core.grid.scenario import ROLES, Network
 
 Net = Any  # pandapower.pandapowerNet, which loads when first needed
 MAX_GRID_BYTES = 100 * 2**20
@@ -17,6 +17,9 @@ MAX_GRID_BYTES = 100 * 2**20
 def build_network(network: Network) -> Net:
     if network.file is not None:
         net = read_network(network.file)
+        # A study's own grid still has that study's actuators, which are not this scenario's.
+        idle = (net.sgen.p_mw == 0) & (net.sgen.q_mvar == 0)
+        net.sgen = net.sgen[~(idle & net.sgen.name.isin(ROLES))].copy()
     else:
         net = _feeder() if network.name == "feeder" else _cigre_mv()
     if network.slack_voltage is not None:

@@ -40,6 +40,7 @@ class OneLine:
     branches: tuple[Branch, ...]
     slacks: tuple[int, ...]
     generators: dict[str, list[int]]
+    loads: tuple[str, ...]
 
 
 @lru_cache(maxsize=8)
@@ -52,13 +53,14 @@ def one_line(grid_json: str) -> OneLine:
         slacks = tuple(row["bus"] for row in _table(stored, "ext_grid").values())
         generators = defaultdict(list)
         for row in _table(stored, "sgen").values():
-            generators[str(row["name"])].append(row["bus"])
+            generators[str(row["name"] or "")].append(row["bus"])
+        loads = tuple(str(row["name"]) for row in _table(stored, "load").values() if row["name"])
         places = _coordinates(buses, _table(stored, "bus_geodata"))
         places = places or _as_tree([*(b for b in slacks if b in buses), *buses], branches)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError("The grid cannot be drawn. Save it with pandapower.to_json.") from error
     names = {bus: str(row.get("name") or "") for bus, row in buses.items()}
-    return OneLine(names, places, branches, slacks, dict(generators))
+    return OneLine(names, places, branches, slacks, dict(generators), loads)
 
 
 def _table(stored: dict[str, Any], name: str) -> Table:

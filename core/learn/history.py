@@ -1,14 +1,16 @@
 """A run's checkpoints on disk: training.csv, and checkpoints/AGENT-UPDATE.onnx."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from core.actor.load import load_actor
+from core.actor.load import read_actor
 from core.actor.network import Actor
-from core.actor.writer import save_actor
+from core.actor.writer import actor_bytes
 from core.errors import InputError
 from core.grid.scenario import ROLES, Role
 
@@ -27,42 +29,49 @@ class Checkpoint:
     rewards: Mapping[Role, float]
 
 
-def save_history(history: Sequence[Checkpoint], folder: Path) -> None:
-    (folder / CHECKPOINTS).mkdir(exist_ok=True)
-    for checkpoint in history:
-        for role, actor in checkpoint.actors.items():
-            save_actor(actor, _actor_path(folder, role, checkpoint.update))
+def history_files(history: Sequence[Checkpoint]) -> dict[str, bytes]:
+    """By their path inside the study's folder."""
     rows = [
         {"update": each.update, "learners": " ".join(each.actors)}
         | {f"{role}_reward": each.rewards[role] for role in ROLES}
         for each in history
     ]
-    pd.DataFrame(rows).to_csv(folder / CURVES, index=False, lineterminator="\n")
+    return {
+        _actor_file(role, checkpoint.update): actor_bytes(actor)
+        for checkpoint in history
+        for role, actor in checkpoint.actors.items()
+    } | {CURVES: pd.DataFrame(rows).to_csv(index=False, lineterminator="\n").encode()}
+
+
+def save_history(history: Sequence[Checkpoint], folder: Path) -> None:
+    (folder / CHECKPOINTS).mkdir(exist_ok=True)
+    for name, data in history_files(history).items():
+        (folder / name).write_bytes(data)
 
 
 def load_history(folder: str | Path) -> list[Checkpoint]:
     """The checkpoints of the run that last wrote `folder`, the earliest first."""
-    folder = Path(folder)
+    return read_history(lambda name: Path(folder, name).read_bytes(), Path(folder).name)
+
+
+def read_history(read: Callable[[str], bytes], study: str) -> list[Checkpoint]:
+    """`read` gives the bytes of one of the `history_files`."""
+
+    def checkpoint(row: Any) -> Checkpoint:
+        update = int(row["update"])
+        files = {role: _actor_file(role, update) for role in ROLES if role in row["learners"]}
+        actors = {role: read_actor(read(name), name) for role, name in files.items()}
+        return Checkpoint(update, actors, {role: row[f"{role}_reward"] for role in ROLES})
+
     try:
-        rows = pd.read_csv(folder / CURVES, float_precision="round_trip").to_dict("records")
-        return [
-            Checkpoint(
-                int(row["update"]),
-                {
-                    role: load_actor(_actor_path(folder, role, int(row["update"])))
-                    for role in ROLES
-                    if role in row["learners"]
-                },
-                {role: row[f"{role}_reward"] for role in ROLES},
-            )
-            for row in rows
-        ]
+        table = pd.read_csv(BytesIO(read(CURVES)), float_precision="round_trip")
+        return [checkpoint(row) for row in table.to_dict("records")]
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(
-            f"{folder.name} has no readable checkpoints ({error}). Name a folder that "
+            f"{study} has no readable checkpoints ({error}). Name a folder that "
             "voltleaf train wrote."
         ) from error
 
 
-def _actor_path(folder: Path, role: Role, update: int) -> Path:
-    return folder / CHECKPOINTS / f"{role}-{update}.onnx"
+def _actor_file(role: Role, update: int) -> str:
+    return f"{CHECKPOINTS}/{role}-{update}.onnx"

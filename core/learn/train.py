@@ -7,6 +7,7 @@ from typing import Any, cast
 from core.actor.network import Actor
 from core.errors import InputError
 from core.grid.controllers import droop, integral
+from core.grid.files import SCENARIO
 from core.grid.measures import at_buses, mean_deviation
 from core.grid.model import Grid
 from core.grid.players import choose_policy
@@ -18,7 +19,8 @@ from core.learn.story import opening_views, tell_story
 from core.study.folder import MANIFEST, save_study
 from core.study.model import Study
 
-SCENARIO = "scenario.toml"
+Deviations = dict[str, dict[str, float | None]]
+
 WRITTEN = ("attacker.onnx", "defender.onnx", "log.csv", "grid.json", SCENARIO, CURVES, CHECKPOINTS)
 COMPARISON_DAYS = 7
 
@@ -37,24 +39,11 @@ def train(
     """
     plan, out = load_scenario(scenario), Path(out)
     plan = plan if seed is None else plan.changed(seed=seed)
-    learners = [role for role in ROLES if plan.side(role).controller == "learner"]
-    if not learners:
+    if not learners(plan):
         raise InputError('Nothing to train. Set controller = "learner" for a side, or simulate.')
     _claim_folder(out, plan)
     grid = Grid(plan)
-    fixed = {role: choose_policy(grid, role) for role in ROLES if role not in learners}
-    baselines = {"droop": droop(grid, "defender"), "integral": integral(grid, "defender")}
-
-    from core.learn.curriculum import learn  # loads torch
-
-    history = []
-    for checkpoint in learn(grid, fixed, progress):
-        history.append(checkpoint)
-        if on_checkpoint:
-            on_checkpoint(checkpoint)
-    actors = {role: cast(Actor, each) for role, each in fixed.items() if each is not None}
-    actors = dict(sorted({**actors, **history[-1].actors}.items()))
-    study = _tested(grid, actors)
+    study, history, deviations = conduct(grid, progress, on_checkpoint)
     assert study.log is not None
     summary = {
         "title": plan.title,
@@ -65,7 +54,7 @@ def train(
         "power_flow": grid.flow.name,
         "story": study.story,
         "attacker_oscillates": bool((study.log.steps["period"] == OSCILLATING_ATTACK).any()),
-        "mean_deviation": _compare(grid, actors, baselines),
+        "mean_deviation": deviations,
         "notes": list(study.log.notes),
     }
     try:
@@ -75,6 +64,38 @@ def train(
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
     return summary
+
+
+def learners(plan: Scenario) -> list[Role]:
+    return [role for role in ROLES if plan.side(role).controller == "learner"]
+
+
+def conduct(
+    grid: Grid,
+    progress: Progress | None = None,
+    on_checkpoint: Callable[[Checkpoint], None] | None = None,
+) -> tuple[Study, list[Checkpoint], Deviations]:
+    """Train the learners, if there are any, then run the test and the baselines.
+
+    Without learners, `progress` gets the test's steps in place of the updates.
+    """
+    learning = learners(grid.scenario)
+    fixed = {role: choose_policy(grid, role) for role in ROLES if role not in learning}
+    actors = {role: cast(Actor, each) for role, each in fixed.items() if each is not None}
+    if not (learning or actors):
+        raise InputError("Neither side acts. Give the attacker or the defender a controller.")
+    droop(grid, "defender")  # refuses a defender with no effect before training, not after
+    history = []
+    if learning:
+        from core.learn.curriculum import learn  # loads torch
+
+        for checkpoint in learn(grid, fixed, progress):
+            history.append(checkpoint)
+            if on_checkpoint:
+                on_checkpoint(checkpoint)
+        actors = dict(sorted({**actors, **history[-1].actors}.items()))
+    study = _tested(grid, actors, None if learning else progress)
+    return study, history, against_baselines(grid, study.actors)
 
 
 def _claim_folder(out: Path, plan: Scenario) -> None:
@@ -91,9 +112,9 @@ def _claim_folder(out: Path, plan: Scenario) -> None:
         raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
 
 
-def _tested(grid: Grid, actors: Mapping[Role, Actor]) -> Study:
+def _tested(grid: Grid, actors: Mapping[Role, Actor], progress: Progress | None) -> Study:
     plan = grid.scenario
-    log = run(grid, actors, plan.test.periods)
+    log = run(grid, actors, plan.test.periods, progress)
     labels = plan.grid.labels
     return Study(
         plan.title,
@@ -106,10 +127,9 @@ def _tested(grid: Grid, actors: Mapping[Role, Actor]) -> Study:
     )
 
 
-def _compare(
-    grid: Grid, actors: Mapping[Role, Actor], baselines: Mapping[str, Actor]
-) -> dict[str, dict[str, float | None]]:
+def against_baselines(grid: Grid, actors: Mapping[str, Actor]) -> Deviations:
     """Mean |V − 1| at the defender's sensors, for each kind of attack and each defender."""
+    baselines = {"droop": droop(grid, "defender"), "integral": integral(grid, "defender")}
     defenders = {"undefended": None, **baselines}
     if "defender" in actors:
         defenders["defender"] = actors["defender"]

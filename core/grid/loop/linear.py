@@ -1,5 +1,6 @@
 """The grid's linear model, and how far the AC power flow strays from it."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal, NamedTuple
@@ -17,6 +18,7 @@ SAFETY = 1.25
 _NUDGE_MVAR = 0.01
 _MOST_VOLTAGES = 4_000_000
 _LEAST_MARGIN = 1e-6
+_LOAD_RANGE = re.compile(r"(\d+(?:[.,]\d+)?) *to *(\d+(?:[.,]\d+)?)(?: *MW)?")
 
 
 class Limits(NamedTuple):
@@ -113,7 +115,7 @@ class LinearModel:
 
 
 def linearise(grid: Grid, load: Load = "all") -> LinearModel:
-    """The model over all of the scenario's loads, or at one: a named case, or a time."""
+    """The model over all of the scenario's loads, a range of them, a named case or a time."""
     fast = grid.flow.name != "pandapower"
     rows = _rows(grid, load)
     most = _MOST_VOLTAGES // len(grid.buses) if fast else 24
@@ -166,10 +168,20 @@ def _rows(grid: Grid, load: Load) -> Ints:
         return ranked
     if load in named:
         return ranked[[named[load]]]
+    if ends := _LOAD_RANGE.fullmatch(load.strip()):
+        low, high = (float(end.replace(",", ".")) for end in ends.groups())
+        demand = grid.load_mw(ranked)
+        if not (within := (low <= demand) & (demand <= high)).any():
+            raise InputError(
+                f"The scenario has no load from {low:g} to {high:g} MW. Its loads run from "
+                f"{demand[0]:.4g} to {demand[-1]:.4g} MW."
+            )
+        return ranked[within]
     time = pd.to_datetime(load, format="ISO8601", errors="coerce")
     if pd.isna(time) or time.tz is not None or time not in grid.times:
         raise InputError(
-            f"The load {load!r} is not in the scenario. Give all, lightest, median, heaviest, or "
+            f"The load {load!r} is not in the scenario. Give all, lightest, median, heaviest, "
+            "a range such as 1 to 2 MW, or "
             f"a quarter hour from {grid.times[0].isoformat()} to {grid.times[-1].isoformat()}."
         )
     return np.array([grid.times.get_loc(time)])

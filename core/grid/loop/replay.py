@@ -12,7 +12,7 @@ from core.arrays import Floats, Ints
 from core.grid.flow import ReferenceFlow
 from core.grid.loop.band import Attack
 from core.grid.loop.orbits import Behaviour, Orbits, follow
-from core.grid.loop.portrait import Cycle
+from core.grid.loop.portrait import Cycle, Portrait
 from core.grid.loop.system import Loop
 from core.grid.model import Grid
 from core.grid.players import Player
@@ -70,6 +70,15 @@ class Replayer:
         rests = bool(np.ptp(ac.setpoints, axis=0).max() < 1e-3 and np.isfinite(ac.voltages).all())
         predicted = self._linear(case, attack[None], setpoints[None])
         return Replayed("equilibrium", case, predicted, ac, rests, np.array([leaf]))
+
+    def at(self, point: Portrait) -> list[Replayed]:
+        """One operating point's widest cycle, and its first stable equilibrium."""
+        rests = point.equilibria
+        middles = (rests.setpoints + rests.up_to) / 2
+        return [self.cycle(cycle) for cycle in point.cycles[:1]] + [
+            self.equilibrium(point.case, point.attack, middles[row], int(rests.leaves[row]))
+            for row in np.flatnonzero(rests.stable)[:1]
+        ]
 
     def attack(self, attack: Attack, band: tuple[float, float]) -> Replayed:
         """From rest, with both sides at 0, which is the first row."""

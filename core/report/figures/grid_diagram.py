@@ -1,5 +1,6 @@
 """The one-line diagram, with the agents' buses marked and each bus coloured by its voltage."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.grid.one_line import OneLine, one_line
+from core.grid.scenario import ROLES, Scenario
 from core.grid.statistics import EN_50160
 from core.report.explanation import Explanation
 from core.report.figures import style
@@ -14,7 +16,8 @@ from core.report.figures.style import INK, MUTED, Figure, Trace, literal
 from core.report.record import Record
 from core.report.view import Rows
 from core.report.wording.numbers import fixed, round_up
-from core.study.model import Study
+
+Agents = Mapping[str, Sequence[int]]
 
 # ColorBrewer's BrBG (Cynthia Brewer): purple and green already mean reactive power.
 _VOLTAGE_COLOURS = [(0, "#8c6d3f"), (0.5, "#f5f5f5"), (1, "#1f7f77")]
@@ -35,7 +38,20 @@ def grid_diagram(shown: Explanation) -> Figure | None:
     """At the selected step; without one, each bus where it is furthest from 1 p.u."""
     if shown.study.grid_json is None:
         return None
-    return diagram(shown.study, _readings(shown))
+    study, grid = shown.study, one_line(shown.study.grid_json)
+    # An agent acts at the static generators that bear its name.
+    names = sorted({*ROLES, *study.actors} & grid.generators.keys())
+    sensors = {each.name for actor in study.actors.values() for each in actor.signature.inputs}
+    agents = {name: grid.generators[name] for name in names}
+    return _diagram(grid, agents, sensors, study.bus_labels, _readings(shown))
+
+
+def scenario_diagram(grid: OneLine, scenario: Scenario) -> Figure:
+    """Where a scenario puts its actuators and sensors, before it has run."""
+    agents = {str(role): scenario.side(role).buses for role in ROLES}
+    sensors = {f"V{bus}" for role in ROLES for bus in scenario.side(role).sensors}
+    labels = {f"V{bus}": label for bus, label in scenario.grid.labels.items()}
+    return _diagram(grid, agents, sensors, labels, None)
 
 
 def grid_caption(shown: Explanation) -> str:
@@ -87,10 +103,15 @@ def _furthest(record: Record, grid: OneLine, span: Rows | None) -> Readings:
     return Readings(voltages[worst, np.arange(len(worst))], record.rows[places][worst], reach)
 
 
-def diagram(study: Study, readings: Readings | None = None) -> Figure:
+def _diagram(
+    grid: OneLine,
+    agents: Agents,
+    sensors: set[str],
+    labels: Mapping[str, str],
+    readings: Readings | None,
+) -> Figure:
     """A bus with a voltage carries the row of its furthest value, for a click to go to."""
-    grid = one_line(study.grid_json or "")
-    data = [*_branches(grid), *_agents(study, grid), _buses(study, grid, readings)]
+    data = [*_branches(grid), *_agents(grid, agents), _buses(grid, sensors, labels, readings)]
     corners = np.array(list(grid.places.values())).reshape(-1, 2)
     across, up = (
         {"visible": False, "fixedrange": True, "range": style.padded([v.min(), v.max()], share)}
@@ -121,12 +142,10 @@ def _branches(grid: OneLine) -> list[Trace]:
     return [*traces, _scatter(middles, "Transformer", marker=marker)]
 
 
-def _agents(study: Study, grid: OneLine) -> list[Trace]:
-    """An agent acts at the static generators that bear its name."""
-    agents = [a for a in sorted({"attacker", "defender", *study.actors}) if a in grid.generators]
+def _agents(grid: OneLine, agents: Agents) -> list[Trace]:
     return [
         _scatter(
-            [grid.places.get(bus) for bus in grid.generators[agent]],
+            [grid.places.get(bus) for bus in agents[agent]],
             literal(agent[:1].upper() + agent[1:]),
             marker={"symbol": _MARKS[index % 3], "size": 19, "color": INK, "line": {"width": 1.5}},
         )
@@ -134,13 +153,14 @@ def _agents(study: Study, grid: OneLine) -> list[Trace]:
     ]
 
 
-def _buses(study: Study, grid: OneLine, readings: Readings | None) -> Trace:
-    seen = {each.name for actor in study.actors.values() for each in actor.signature.inputs}
+def _buses(
+    grid: OneLine, seen: set[str], given: Mapping[str, str], readings: Readings | None
+) -> Trace:
     values = np.full(len(grid.names), np.nan) if readings is None else readings.voltages
     outside = (values < EN_50160[0]) | (values > EN_50160[1])
     labels, hovers = [], []
     for (bus, name), value, alarm in zip(grid.names.items(), values, outside, strict=True):
-        label = literal(study.bus_labels.get(f"V{bus}", ""))
+        label = literal(given.get(f"V{bus}", ""))
         voltage = "" if np.isnan(value) else fixed(value, 3)
         roles = ["slack"] * (bus in grid.slacks) + ["sensor"] * (f"V{bus}" in seen)
         title = ", ".join(

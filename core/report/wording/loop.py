@@ -8,6 +8,7 @@ from core.grid.loop.analysis import Analysis, LeafRest
 from core.grid.loop.gridless import Estimate, Rest
 from core.grid.loop.linear import SAFETY
 from core.grid.loop.orbits import Behaviour
+from core.grid.loop.portrait import Portrait
 from core.grid.loop.replay import Replayed, Steps
 from core.report.wording.numbers import (
     counted,
@@ -37,7 +38,9 @@ def dynamics_text(found: Analysis) -> str:
             f"{_between(cycle.ac.setpoints)} in the AC power flow."
         )
     if found.dynamics == "settles":
-        loads = "this load" if len(loop.model.base) == 1 else "every load of the scenario"
+        demand = loop.model.load_mw
+        loads = f"every load of the scenario from {span(demand[0], demand[-1], 'MW')}"
+        loads = loads if len(demand) > 1 else f"a load of {number(demand[0], 'MW', 3)}"
         return (
             f"The defender settles {LABEL}, from every start, at {loads} and every constant "
             "attacker setpoint."
@@ -132,8 +135,8 @@ def leaf_text(row: LeafRest) -> str:
     )
 
 
-def replay_lines(found: Analysis, replayed: Replayed) -> list[str]:
-    """A title, then the prediction and the AC run."""
+def replay_table(found: Analysis, replayed: Replayed) -> tuple[str, str, list[list[str]]]:
+    """A title, a bus, and per run its name, both sides' Mvar and that bus's voltages."""
     runs = [("linear model", replayed.predicted), ("pandapower", replayed.ac)]
     column = int(found.loop.model.sensors[0])
     if replayed.kind == "attack":
@@ -151,16 +154,49 @@ def replay_lines(found: Analysis, replayed: Replayed) -> list[str]:
             f", in {'leaf' if len(replayed.leaves) == 1 else 'leaves'} {leaves}" if leaves else ""
         )
         title += "" if replayed.confirmed else ", not confirmed in AC"
-    lines = [f"{title}:"]
-    for name, run in runs:
-        if run is not None:
-            attacks = run.attacks[rows] if replayed.kind == "attack" else run.attacks[:1]
-            lines.append(
-                f"  {name:<12}  attacker {_series(attacks, 3)} Mvar; defender "
-                f"{_series(run.setpoints[rows], 3)} Mvar; {_bus(found, column)} "
-                f"{_series(run.voltages[rows, column, None], 4)} p.u."
-            )
-    return lines
+    table = [
+        [
+            name,
+            _series(run.attacks[rows] if replayed.kind == "attack" else run.attacks[:1], 3),
+            _series(run.setpoints[rows], 3),
+            _series(run.voltages[rows, column, None], 4),
+        ]
+        for name, run in runs
+        if run is not None
+    ]
+    return title, _bus(found, column), table
+
+
+def replay_lines(found: Analysis, replayed: Replayed) -> list[str]:
+    title, bus, table = replay_table(found, replayed)
+    return [f"{title}:"] + [
+        f"  {name:<12}  attacker {attacks} Mvar; defender {setpoints} Mvar; {bus} {voltages} p.u."
+        for name, attacks, setpoints, voltages in table
+    ]
+
+
+def point_text(found: Analysis, point: Portrait) -> str:
+    """What the defender does at one load and one constant attack."""
+    attack = f"the attacker at {_series(point.attack[None], 3)} Mvar"
+    where = f"A{_load(found, point.case)[1:]} with {attack if point.attack.any() else 'no attack'}"
+    rests = point.equilibria.taken(point.equilibria.stable)
+    places = [
+        _series(q[None], 3) + (f" to {_series(up_to[None], 3)}" if (up_to > q).any() else "")
+        for q, up_to in zip(rests.setpoints, rests.up_to, strict=True)
+    ]
+    rest = f"at {listed(places, 'or')} Mvar"
+    if point.cycles:
+        cycle = point.cycles[0]
+        leaves = " → ".join(
+            map(str, [*cycle.leaves[:8], cycle.leaves[0] if 0 < cycle.period <= 8 else "…"])
+        )
+        also = f" From other starts it rests {rest}." if places else ""
+        return (
+            f"{where}, it hunts {LABEL} {_between(cycle.setpoints)}, through leaves {leaves}.{also}"
+        )
+    if point.behaviour == Behaviour.UNDECIDED or not places:
+        return f"{where}, some runs {LABEL} neither rested nor repeated."
+    return f"{where}, it {point.behaviour.name.lower()} {LABEL} {rest}."
 
 
 def analysis_lines(found: Analysis, most_leaves: int = 8) -> list[str]:

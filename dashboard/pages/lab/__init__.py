@@ -1,0 +1,124 @@
+"""Lab: train and simulate agents on a grid."""
+
+from typing import Any
+
+from dash import Dash, Input, Output, State, ctx, dcc, html, no_update, set_props
+from dash.development.base_component import Component
+
+from core.errors import InputError
+from core.report.training import reward_curves
+from dashboard.catalog import Catalog
+from dashboard.jobs.queue import Jobs
+from dashboard.pages.lab import parts, results, scenario_form, sources
+from dashboard.pages.lab.work import run_scenario
+from dashboard.pages.page import Page
+from dashboard.panels.job import JobBar
+
+JOB = JobBar("lab")
+
+
+def layout(catalog: Catalog) -> Component:
+    return html.Div(html.P("Opening the Lab…", className="empty"), id="lab", className="bench")
+
+
+def _body(catalog: Catalog, asked: dict[str, str]) -> list[Component]:
+    runs, notice = sources.runs(catalog), ""
+    first = next(iter(runs))
+    start, study = (asked.get(name, first) for name in ("start", "study"))
+    if start not in runs or study not in runs:
+        notice = "A run in the address is not in the Library. It may have been deleted."
+    start, study = (key if key in runs else first for key in (start, study))
+    form = sources.starting_form(catalog, start)
+    try:
+        form = scenario_form.from_address(asked["form"]) if "form" in asked else form
+    except InputError as error:
+        notice = str(error)
+    actions = [
+        html.Button("Run", id="lab-run", className="primary"),
+        scenario_form.upload("lab-open", "Open TOML…"),
+        html.Button("Download TOML", id="lab-save"),
+    ]
+    top = [
+        parts.labelled("Start from", parts.choice("lab-start", runs, start)),
+        html.Div(actions, className="actions"),
+        html.P(id="lab-problem", role="alert"),
+        html.P(notice, id="lab-notice", className="caution", role="status"),
+        dcc.Download(id="lab-download"),
+        dcc.Store(id="lab-form", data=asked.get("form")),
+    ]
+    fields = html.Div(scenario_form.layout(catalog, form), className="sections")
+    elements = html.P(id="lab-elements", className="small")
+    main = [
+        JOB.layout(asked.get("job")),
+        parts.card("lab-live-panel", "Mean reward so far", parts.plot("lab-live-rewards")),
+        parts.labelled("Finished run", parts.choice("lab-study", runs, study), id="lab-chosen"),
+        *results.layout(asked),
+        parts.card("lab-grid-panel", "Grid in the form", parts.plot("lab-grid"), elements),
+    ]
+    return [html.Aside([html.Section(top), fields]), html.Main(main)]
+
+
+def register(app: Dash, catalog: Catalog) -> None:
+    jobs = Jobs()
+
+    @app.callback(
+        Output("lab", "children"),
+        Input("lab", "id"),
+        State("address", "search"),
+        State("address", "hash"),
+    )
+    def open_page(_: str, query: str, fragment: str) -> Any:
+        try:
+            return _body(catalog, parts.stated(query) | parts.stated(fragment))
+        except InputError as error:
+            return parts.failure("The Lab cannot open", error)
+
+    @app.callback(
+        Output(JOB.job, "data"),
+        Output("lab-notice", "children", allow_duplicate=True),
+        Input("lab-run", "n_clicks"),
+        State(scenario_form.FIELDS, "value"),
+        State(JOB.job, "data"),
+        prevent_initial_call=True,
+    )
+    def start(_: int, __: Any, running: str | None) -> Any:
+        if running and not jobs.status(running).ended:
+            return no_update, "A run is under way. Wait for it, or cancel it."
+        try:
+            scenario = scenario_form.checked(catalog, scenario_form.typed(ctx.states_list[0]))
+            return jobs.start(run_scenario, scenario, catalog.workspace.folder), ""
+        except InputError as error:
+            return no_update, f"Nothing was started. {error}"
+
+    @app.callback(
+        Output("lab-live-rewards", "figure"),
+        Output("lab-live-panel", "hidden"),
+        Input(JOB.live, "data"),
+    )
+    def show_progress(live: dict[str, Any] | None) -> Any:
+        if not (live and live["total"]):
+            return no_update, True
+        return reward_curves(live["curves"], live["total"]), False
+
+    @app.callback(
+        Output("lab-study", "options"),
+        Output("lab-study", "value"),
+        Output("lab-start", "options"),
+        Output("lab-notice", "children", allow_duplicate=True),
+        Input(JOB.done, "data"),
+        prevent_initial_call=True,
+    )
+    def show_result(job: str) -> Any:
+        for store in (JOB.job, JOB.live):
+            set_props(store, {"data": None})
+        options = parts.options_of(sources.runs(catalog))
+        return options, jobs.result(job), options, "The run has finished, and is in the Library."
+
+    kept = [Input(f"lab-{name}", "value") for name in ("start", "study", "agent", "checkpoint")]
+    parts.keep_in_address(app, *kept, Input(JOB.job, "data"), Input("lab-form", "data"))
+    JOB.register(app, jobs)
+    scenario_form.register(app, catalog)
+    results.register(app, catalog)
+
+
+PAGE = Page("/lab", "Lab", layout, register)
