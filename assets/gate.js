@@ -8,7 +8,7 @@
   const UNREACHABLE = "The server did not answer. Check that it is running, then move a control.";
 
   let query, stamps, waiting, reported;
-  let inFlight = false;
+  let [inFlight, holding, owesRules] = [false, false, false];
 
   const set = (id, props) => callbacks.set_props(id, props);
 
@@ -20,18 +20,45 @@
     });
 
   // A Dash callback would not tell the page of a lost request, and the gate would stay shut.
-  async function ask(edits) {
+  async function post(path, content) {
     try {
-      const response = await fetch("/explain/answer", {
+      const response = await fetch(path, {
         method: "POST",
         headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ query, edits, stamps }),
+        body: JSON.stringify(content),
       });
       return response.ok ? await response.json() : null;
     } catch {
       return null;
     }
   }
+
+  // With Detail on, a drag shows the exact tree, and its release asks for the rules.
+  function ask(edits) {
+    owesRules = holding && new URLSearchParams(query).has("within");
+    const sent = owesRules ? [...edits, { do: "dragging" }] : edits;
+    return post("/explain/answer", { query, edits: sent, stamps });
+  }
+
+  function release() {
+    holding = false;
+    if (owesRules && !inFlight) run();
+  }
+
+  document.addEventListener(
+    "pointerdown",
+    ({ target }) => (holding = Boolean(target.closest?.("#explain .bounds .dash-slider-container"))),
+    true,
+  );
+  document.addEventListener("pointerup", release, true);
+  document.addEventListener("pointercancel", release, true);
+
+  document.addEventListener("click", async ({ target }) => {
+    if (target.id !== "build-further") return;
+    const { job, notice } = (await post("/explain/build", query)) ?? { notice: UNREACHABLE };
+    if (job) set("long-build-job", { data: job });
+    else report("", notice);
+  });
 
   async function run() {
     document.body.dataset.busy = inFlight = true;
@@ -45,7 +72,7 @@
         }
         show(answer);
         await painted();
-      } while (waiting.length);
+      } while (waiting.length || (owesRules && !holding));
       // Browsers limit how often a page may change its address, so a drag does it at its pauses.
       history.replaceState(null, "", `?${query}`);
     } finally {
@@ -81,6 +108,8 @@
   // Panels may turn what the server sent into a component's properties.
   voltleaf.prepare ??= {};
 
+  voltleaf.query = () => query;
+
   voltleaf.isWaiting = (control) => waiting.some((edit) => sameControl(edit, control));
 
   voltleaf.edit = (edit, { replaces = false } = {}) => {
@@ -94,6 +123,10 @@
       [query, stamps, waiting, reported] = [location.search.slice(1), {}, [], null];
       run();
       return "starting";
+    },
+
+    built(job) {
+      if (job) voltleaf.edit({ do: "built", value: job });
     },
   };
 })();

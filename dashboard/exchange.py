@@ -7,6 +7,7 @@ remembers nothing, so any worker can answer.
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from hashlib import blake2s
 from typing import Any
 
@@ -17,16 +18,21 @@ from core.report.edits import edited
 from core.report.explanation import Explanation, explain
 from core.report.view import View, opening_view, read_view, study_key
 from core.study.model import Study
+from dashboard import long_build
 from dashboard.catalog import Catalog
 from dashboard.panels.part import Choice, Part
 
 _log = logging.getLogger(__name__)
+# Sent while a slider is held. Simplifying takes too long for that, so it waits for the release.
+_DRAGGING = {"do": "dragging"}
 
 
 def chosen(catalog: Catalog, query: str) -> tuple[Study, View]:
     key = study_key(query) or catalog.first()
     study = catalog.study(key)
-    return study, read_view(study, query, key)
+    view = read_view(study, query, key)
+    long_build.fetch(view)
+    return study, view
 
 
 def _opening(catalog: Catalog, key: str) -> tuple[Study, View]:
@@ -37,17 +43,25 @@ def _opening(catalog: Catalog, key: str) -> tuple[Study, View]:
 def _choice(catalog: Catalog, question: dict[str, Any]) -> tuple[Choice, str]:
     """The view after the question's edits, and a notice of whatever was refused."""
     notice = ""
+    key, edits = study_key(question["query"]) or catalog.first(), question["edits"]
     try:
-        study, view = chosen(catalog, question["query"])
+        view = read_view(study := catalog.study(key), question["query"], key)
     except InputError as error:
-        key = study_key(question["query"])
+        # A study without an actor has no opening view, and must not bar the way to another.
+        key = next((edit["value"] for edit in edits if edit["do"] == "study"), key)
         study, view = _opening(catalog, key if key in catalog.titles() else catalog.first())
-        notice = f"{error} This is the opening view instead."
-    for edit in question["edits"]:
+        notice = "" if edits else f"{error} This is the opening view instead."
+    try:
+        long_build.fetch(view)
+    except InputError as error:
+        view, notice = replace(view, build=""), f"The long build is not shown. {error}"
+    for edit in edits:
         try:
             if edit["do"] == "study":
                 study, view = _opening(catalog, edit["value"])
-            else:
+            elif edit["do"] == "built":
+                view = long_build.finished(study, view, edit["value"])
+            elif edit != _DRAGGING:
                 view = edited(study, view, edit)
         except InputError as error:
             notice = str(error)
@@ -78,7 +92,9 @@ def answer(
         choice, reply["notice"] = _choice(catalog, question)
         reply["query"] = choice.view.to_query()
         reply["parts"] = _changes(controls, choice, question["stamps"])
-        shown = explain(choice.study, choice.view)
+        dragging = _DRAGGING in question["edits"]
+        shown = explain(choice.study, replace(choice.view, within=0.0) if dragging else choice.view)
+        results = [part for part in results if not (dragging and part.waits)]
         reply["parts"] |= _changes(results, shown, question["stamps"])
     except InputError as error:
         reply["failure"] = str(error)

@@ -1,9 +1,12 @@
 """What is said beside the figures: how they were cut, and what the log has to do with them."""
 
+import re
+
 from core.report import wording
 from core.report.explanation import Explanation
 from core.report.figures.region_map import MOST_EDGED_CELLS
-from core.report.slices import Slice
+from core.report.sheets import COORDINATES
+from core.report.slices import MOST_HELD, Slice
 
 
 def coverage(shown: Explanation) -> str:
@@ -35,24 +38,76 @@ def _dots(shown: Explanation, cut: Slice) -> str:
     return "Dots: logged steps, at their own values." if cut.held else "Dots: logged steps."
 
 
+def held_text(shown: Explanation, cut: Slice) -> str:
+    """The values that a slice holds; where they are many, where they come from."""
+    if len(cut.held) <= MOST_HELD and not cut.is_principal:
+        return cut.held_text
+    if shown.point is not None and shown.node is not None and cut.holds(shown.point):
+        places = shown.chosen_places
+        if shown.record is None or places is None:
+            return "the selected point"
+        return f"the values of {shown.record.when(places.start)}"
+    if cut.is_principal:
+        return "the log's mean"
+    return "the log's median" if (shown.step_nodes >= 0).any() else "the middle of the domain"
+
+
+def headline(shown: Explanation) -> str:
+    """The sentence on top: what the actor does, then what the rules or the curve add."""
+    view = shown.view
+    sentences = [wording.summary(shown.exact, view.output, view.agent)]
+    if shown.tree.approximation:
+        sentences.append(wording.summary(shown.tree, view.output, view.agent))
+    elif not shown.tree.complete and shown.slice.axes and shown.response_sheet.own:
+        sentences.insert(0, _along_the_curve(shown))
+    text = " ".join(filter(None, sentences))
+    limit = "Before the limit, which is not what reaches the grid: "
+    return limit * view.before_limit + text
+
+
+def _along_the_curve(shown: Explanation) -> str:
+    """What holds on the response curve, which is exact however little of the tree is built."""
+    sheet, view = shown.response_sheet, shown.view
+    if not sheet.tree.complete:
+        return ""
+    lead = first_sentence(wording.summary(sheet.tree, view.output, view.agent))[0]
+    lead = re.sub("(in|of|over) (this|the|the whole) domain", r"\1 that line", lead)
+    name = (
+        "the mean voltage" if sheet.cut.axes[0].label == "Mean voltage" else sheet.cut.axes[0].label
+    )
+    lead = lead.replace("in that line", "on that line").replace(COORDINATES[0], name)
+    return f"Along the response curve, {lead[0].lower()}{lead[1:]}"
+
+
+def first_sentence(text: str) -> list[str]:
+    """The first sentence, and the rest if there is any."""
+    return re.split(r"(?<=\.)(?= [A-Z])", text, maxsplit=1)
+
+
 def map_caption(shown: Explanation) -> str:
     cut = shown.slice
     if not cut.axes:
         return "Every input is fixed, so there is nothing to map. Widen a pair of bounds."
-    notes = [_closed(f"Held at {cut.held_text}") if cut.held else "", _dots(shown, cut)]
+    notes = [_closed(f"Held at {held_text(shown, cut)}") if cut.held else "", _dots(shown, cut)]
     if not len(shown.regions.nodes):
         notes[1] = "This slice has no area within the domain. Change the axes or held values."
     elif len(shown.regions.nodes) > MOST_EDGED_CELLS:
         notes.append(f"{len(shown.regions.nodes):,} regions; drag to zoom in on their edges.")
-    if not shown.tree.complete:
+    if not shown.sheet.tree.complete:
         notes.append("Amber: open, not built yet.")
+    elif shown.sheet.own:
+        notes.insert(0, "Exact on this slice.")
+    if shown.tree.approximation:
+        notes.insert(0, "Approximate." + " Diamond: largest error." * shown.peak_is_on(cut))
     return " ".join(filter(None, notes))
 
 
 def response_caption(shown: Explanation) -> str:
     cut = shown.response_slice
-    notes = [_closed(f"Line: at {cut.held_text}") if cut.held else ""]
-    if not shown.tree.complete:
+    notes = [_closed(f"Line: at {held_text(shown, cut)}") if cut.held else ""]
+    if shown.tree.approximation:
+        notes.insert(0, "Approximate; grey: the actor.")
+    if cut.axes and not shown.response_sheet.tree.complete:
         notes.append("Amber: bounds of what is open.")
     if _dots(shown, cut):
         notes.append(

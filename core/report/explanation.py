@@ -1,53 +1,33 @@
 """A view worked out: its tree, its selection, and the leaves of the log's steps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from time import perf_counter
 
 import numpy as np
 
 from core.actor.network import Actor
-from core.actor.signature import Range, Signature
+from core.actor.signature import Range
 from core.arrays import Bools, Floats, Ints
-from core.report.ranges import Box, takes_voltages
+from core.report.local import patterns, replayed_steps
+from core.report.ranges import takes_voltages
 from core.report.record import Record, record_of
-from core.report.slices import MEAN, Slice, slice_through
+from core.report.sheets import Sheet, actions_by_node, slice_tree
+from core.report.slices import (
+    MEAN,
+    PRINCIPAL,
+    Slice,
+    principal_axes,
+    principal_slice,
+    slice_through,
+)
+from core.report.trees import Built, exact_tree, leaf_budget, simplified
 from core.report.view import View, checked, shown_actor
 from core.study.model import Study
-from core.tree.build import build_tree
-from core.tree.model import ACTION, OUTSIDE, Tree
-from core.tree.regions import Regions, regions
+from core.tree.model import OPEN, OUTSIDE, Tree
+from core.tree.regions import Regions
 from core.tree.survey import Survey, survey
 
-# A cell costs several times more with each further input, so the page builds fewer of them.
-_LEAF_BUDGETS = {1: 100_000, 2: 100_000, 3: 10_000, 4: 3_000, 5: 800, 6: 300}
-_LEAST_BUDGET = 100
-_BUILD_SECONDS = 20
-
-
-def leaf_budget(inputs: int) -> int:
-    return _LEAF_BUDGETS.get(inputs, _LEAST_BUDGET)
-
-
-@dataclass(frozen=True)
-class _Order:
-    """A tree to build. Equal orders give equal trees, whichever object holds the weights."""
-
-    digest: str
-    signature: Signature
-    box: Box
-    conditions: tuple[str, ...]
-    max_leaves: int
-    actor: Actor = field(compare=False)
-
-
-@lru_cache(maxsize=6)
-def _built(order: _Order) -> tuple[Tree, float]:
-    start = perf_counter()
-    tree = build_tree(
-        order.actor, order.box, order.conditions, order.max_leaves, seconds=_BUILD_SECONDS
-    )
-    return tree, perf_counter() - start
+__all__ = ["Explanation", "explain", "explained", "leaf_budget"]
 
 
 @lru_cache(maxsize=4)
@@ -61,7 +41,10 @@ def _nodes_of_steps(tree: Tree, record: Record) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """All that the page and the report show. Arrays over steps follow `record.rows`."""
+    """All that the page and the report show. Arrays over steps follow `record.rows`.
+
+    A simplified `tree` was made from `source`. `refusal` says why it could not be, if asked for.
+    """
 
     study: Study
     view: View
@@ -69,6 +52,12 @@ class Explanation:
     tree: Tree
     seconds: float
     record: Record | None
+    source: Tree | None = None
+    refusal: str = ""
+
+    @property
+    def exact(self) -> Tree:
+        return self.source or self.tree
 
     @property
     def survey(self) -> Survey:
@@ -116,6 +105,23 @@ class Explanation:
             return path[self.view.depth][0]
         return None if self.tree.kinds[leaf] == OUTSIDE else leaf
 
+    @property
+    def in_unbuilt_leaf(self) -> bool:
+        """Whether the selection is the exact leaf at a point, within the open branch `node`."""
+        is_open = self.node is not None and self.tree.kinds[self.node] == OPEN
+        return bool(is_open and self.view.depth is None)
+
+    @cached_property
+    def step_patterns(self) -> Ints:
+        """For each step, a number that it shares with the steps in the same exact leaf."""
+        if self.record is None or self.record.observations is None:
+            return np.empty(len(self.step_nodes), dtype=np.int64)
+        return self._replayed[0]
+
+    @property
+    def _replayed(self) -> tuple[Ints, Floats]:
+        return replayed_steps(self.study, self.view.agent, self.view.before_limit, self.record)
+
     @cached_property
     def marked_nodes(self) -> Ints:
         """The leaves that the selected time range passes through, ascending."""
@@ -133,6 +139,9 @@ class Explanation:
     @cached_property
     def lit_steps(self) -> Bools:
         """The steps in the selected leaf, subtree or time range."""
+        if self.point is not None and self.in_unbuilt_leaf:
+            same = self.step_patterns == patterns(self.actor, self.point[None])[0]
+            return np.asarray(same & (self.step_nodes >= 0))
         if self.node is not None:
             return self.lit(self.step_nodes)
         lit = np.zeros(len(self.step_nodes), dtype=bool)
@@ -148,12 +157,15 @@ class Explanation:
 
     @cached_property
     def step_actions(self) -> Floats | None:
-        """The shown output at each step: as logged, or else as the tree computes it."""
+        """The shown output at each step: as logged, or else as the actor computes it."""
         if self.record is None or self.record.observations is None:
             return None
         if self.record.actions is not None and not self.view.before_limit:
             return self.record.actions[:, self.view.output]
-        return self.actions(self.record.observations, self.step_nodes)
+        if self.tree.complete and not self.tree.approximation:
+            return self.actions(self.record.observations, self.step_nodes)
+        computed = self._replayed[1]
+        return np.where(self.step_nodes >= 0, computed[:, self.view.output], np.nan)
 
     @property
     def actions_are_logged(self) -> bool:
@@ -162,12 +174,7 @@ class Explanation:
 
     def actions(self, points: Floats, nodes: Ints) -> Floats:
         """The shown output of each point by its node's formula; NaN where the node has none."""
-        known = (nodes >= 0) & (self.tree.kinds[nodes] == ACTION)
-        if not known.any():
-            return np.full(len(points), np.nan)
-        leaves = np.where(known, self.tree.slots[nodes], 0)
-        every = self.tree.actions_at(leaves, np.ascontiguousarray(points))
-        return np.where(known, every[:, self.view.output], np.nan)
+        return actions_by_node(self.tree, self.view.output, points, nodes)
 
     @cached_property
     def typical(self) -> Floats:
@@ -185,12 +192,21 @@ class Explanation:
     def slice(self) -> Slice:
         """What the region map and the surface show."""
         view = self.view
-        through = self.typical if self.point is None or self.node is None else self.point
+        selected = None if self.node is None else self.point
+        if self.record is not None and PRINCIPAL[0] in view.axes and self.has_components:
+            return principal_slice(self.tree, self.record, selected, dict(view.zoom))
+        through = self.typical if selected is None else selected
         cut = slice_through(self.tree, through, view.axes, 2, dict(view.held), {})
         zoom = self._reach(cut) | dict(view.zoom)
         if not zoom:
             return cut
         return slice_through(self.tree, through, view.axes, 2, dict(view.held), zoom)
+
+    @property
+    def has_components(self) -> bool:
+        """Whether the plane of the log's first two principal components is on offer."""
+        is_full = self.tree.domain.dimension == len(self.view.box)
+        return is_full and self.record is not None and bool(principal_axes(self.record))
 
     def _reach(self, cut: Slice) -> dict[str, Range]:
         """How far the domain goes along the axes, where conditions leave only part of the box."""
@@ -205,25 +221,80 @@ class Explanation:
             if len(each) and np.ptp(each) > 1e-9
         }
 
+    def sheet_on(self, cut: Slice) -> Sheet:
+        own = None if self.tree.complete else slice_tree(self.actor, self.tree.domain, cut)
+        return Sheet(cut, own or self.tree, own is not None, self.view.output)
+
     @cached_property
+    def sheet(self) -> Sheet:
+        """The cells on `slice`. They are exact, even where the tree is open."""
+        return self.sheet_on(self.slice)
+
+    @cached_property
+    def response_sheet(self) -> Sheet:
+        return self.sheet_on(self.response_slice)
+
+    @property
     def regions(self) -> Regions:
-        """The leaves' cells in `slice`."""
-        plane, whole, box = self.slice.plane, self.survey.regions, self.tree.domain.box
-        is_whole = np.array_equal(plane.directions, np.eye(2)) and np.array_equal(plane.ranges, box)
-        if is_whole and whole is not None and self.tree.domain.dimension == 2:
-            return whole
-        return regions(self.tree, plane)
+        """The leaves' cells in `slice`, as nodes of `sheet.tree`."""
+        return self.sheet.regions
+
+    def lit_on(self, sheet: Sheet, nodes: Ints) -> Bools:
+        """As `lit`, for a sheet's nodes."""
+        if not sheet.own:
+            return self.lit(nodes)
+        return np.asarray(nodes == self._leaf_on(sheet))
+
+    def _leaf_on(self, sheet: Sheet) -> int | None:
+        is_leaf = self.node is not None and self.view.depth is None
+        if self.point is None or not is_leaf or not sheet.cut.holds(self.point):
+            return None
+        leaf = int(sheet.nodes_at(sheet.cut.coords(self.point[None]))[0])
+        return leaf if leaf >= 0 else None
+
+    @cached_property
+    def outline(self) -> Floats:
+        """The corners of the selected leaf or branch on `slice`."""
+        if self.node is None:
+            return np.empty((0, len(self.slice.axes)))
+        if not self.in_unbuilt_leaf:
+            return self.slice.outline(self.tree, self.node)
+        leaf = self._leaf_on(self.sheet) if self.sheet.own else None
+        return np.empty((0, len(self.slice.axes))) if leaf is None else self.sheet.corners(leaf)
+
+    def peak_is_on(self, cut: Slice) -> bool:
+        """Whether the largest error of simplified rules is in sight on this slice."""
+        if self.tree.approximation is None or not cut.axes:
+            return False
+        peak = np.array(self.tree.approximation.peak)
+        coords, slack = cut.coords(peak), 1e-9 * np.ptp(cut.ranges, axis=1)
+        in_sight = (cut.ranges[:, 0] - slack <= coords) & (coords <= cut.ranges[:, 1] + slack)
+        return cut.holds(peak) and bool(in_sight.all())
+
+    @property
+    def action_range(self) -> Range:
+        """Of the shown output; in a partial tree, of what is drawn, since its bounds are loose."""
+        trees = [self.tree]
+        if not self.tree.complete and self.study.actors and self.slice.axes:
+            trees = [self.sheet.tree, self.response_sheet.tree]
+        ends = np.array([(survey(t).low[0], survey(t).high[0]) for t in trees])[
+            ..., self.view.output
+        ]
+        if not self.tree.complete and self.step_actions is not None:
+            ends = np.append(ends, self.step_actions[self.step_nodes >= 0])
+        return float(np.fmin.reduce(ends, axis=None)), float(np.fmax.reduce(ends, axis=None))
 
     @cached_property
     def response_slice(self) -> Slice:
         """The line along which all voltages move together; without voltages, the first axis."""
         inputs = self.tree.signature.inputs
         names = [MEAN, *(each.name for each in inputs if takes_voltages(each)), *self.view.axes]
-        held = {axis.name: value for axis, value in self.slice.held}
+        held = dict(self.slice.held_values)
         usual = slice_through(self.tree, self.typical, names, 1, held, {})
         if self.point is None or self.node is None:
             return usual
-        if self.view.step is None and len(usual.outline(self.tree, self.node)):
+        is_branch = self.tree.complete or self.view.depth is not None
+        if self.view.step is None and is_branch and len(usual.outline(self.tree, self.node)):
             return usual
         return slice_through(self.tree, self.point, names, 1, held, {})
 
@@ -231,6 +302,12 @@ class Explanation:
 def explain(study: Study, view: View, max_leaves: int | None = None) -> Explanation:
     """Build the view's tree, or find it built. Raises InputError for a domain that has none."""
     actor = shown_actor(study, checked(study, view))
-    budget = max_leaves or leaf_budget(actor.input_count)
-    order = _Order(actor.digest, actor.signature, view.box, view.conditions, budget, actor)
-    return Explanation(study, view, actor, *_built(order), record_of(study, view.agent, view.run))
+    exact = exact_tree(actor, view, max_leaves)
+    return explained(study, view, actor, exact)
+
+
+def explained(study: Study, view: View, actor: Actor, exact: Built) -> Explanation:
+    """The view on a tree that is built already, simplified if the view asks for that."""
+    built, note = simplified(exact, view.within) if view.within else (exact, "")
+    record = record_of(study, view.agent, view.run)
+    return Explanation(study, view, actor, *built, record, exact.tree, note)

@@ -10,38 +10,44 @@ from core.actor.signature import Input, Range
 from core.arrays import Floats
 from core.report import wording
 from core.report.ranges import takes_voltages
+from core.report.record import Record
 from core.tree.model import Tree
 from core.tree.regions import Plane
 
 MEAN, DIFFERENCE = "mean", "difference"
+PRINCIPAL = ("pc1", "pc2")
+# Past this many, held coordinates are not set one by one, but follow the selected point.
+MOST_HELD = 4
 # A slice's points come out of a matrix inverse, so one on the box's side may miss it by this share.
 _ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """The coordinate `weights` · inputs. `label` is short; `title` has the unit too."""
+    """The coordinate `weights` · inputs + `offset`. `label` is short; `title` has the unit too."""
 
     name: str
     label: str
     title: str
     unit: str
     weights: Floats
+    offset: float = 0.0
 
     @property
     def brief(self) -> str:
         """The shortest title that has the unit."""
-        name = self.label if self.name in (MEAN, DIFFERENCE) else self.name
+        name = self.label if self.name in (MEAN, DIFFERENCE, *PRINCIPAL) else self.name
         return f"{name} ({self.unit})" if self.unit else name
 
     def at(self, point: Floats) -> float:
         """The point's coordinate; zero where only rounding is left of a difference."""
-        value = float(self.weights @ point)
+        value = float(self.weights @ point + self.offset)
         return value if abs(value) > _ROUNDING * (np.abs(self.weights) @ np.abs(point)) else 0.0
 
     def extent(self, box: Floats) -> Range:
         lows, highs = box.T * self.weights
-        return float(np.minimum(lows, highs).sum()), float(np.maximum(lows, highs).sum())
+        ends = np.minimum(lows, highs).sum(), np.maximum(lows, highs).sum()
+        return float(ends[0] + self.offset), float(ends[1] + self.offset)
 
 
 @lru_cache(maxsize=32)
@@ -64,6 +70,7 @@ def _axes(inputs: tuple[Input, ...], free: tuple[bool, ...]) -> dict[str, Axis]:
 
     every = len(voltages) == sum(map(takes_voltages, inputs))
     names = ", ".join(inputs[i].name for i in voltages)
+    names = names if len(voltages) <= MOST_HELD else f"{len(voltages)} inputs"
     add(MEAN, "Mean voltage" if known and every else f"Mean of {names}", mean)
     add(DIFFERENCE, f"{inputs[first].name} − {inputs[second].name}", unit[first] - unit[second])
     for other in others:
@@ -97,7 +104,8 @@ class Slice:
     def plane(self) -> Plane:
         basis = [axis.weights for axis in self.axes] + [axis.weights for axis, _ in self.held]
         directions, count = np.linalg.inv(basis).T, len(self.axes)
-        origin = np.array([value for _, value in self.held]) @ directions[count:]
+        start = [-a.offset for a in self.axes] + [value - a.offset for a, value in self.held]
+        origin = np.array(start) @ directions
         return Plane(origin, np.ascontiguousarray(directions[:count]), self.ranges)
 
     def points(self, coords: Floats) -> Floats:
@@ -117,14 +125,33 @@ class Slice:
 
     def coords(self, points: Floats) -> Floats:
         """Where points fall on the axes, whatever their held coordinates are."""
-        return points @ np.array([axis.weights for axis in self.axes]).T
+        weights = np.array([axis.weights for axis in self.axes])
+        return np.asarray(points @ weights.T + [axis.offset for axis in self.axes])
+
+    def holds(self, point: Floats) -> bool:
+        """Whether the point lies on the slice, up to the digits that a selection keeps."""
+        nearest = self.points(self.coords(point))
+        return bool((np.abs(nearest - point) <= 1e-5 * np.abs(self.box).max(axis=1)).all())
+
+    @property
+    def is_principal(self) -> bool:
+        return bool(self.axes) and self.axes[0].name in PRINCIPAL
+
+    @property
+    def is_adjustable(self) -> bool:
+        """Whether the held coordinates can be set one by one."""
+        free = [axis for axis, _ in self.held if np.ptp(axis.extent(self.box)) > 0]
+        return len(free) <= MOST_HELD and not self.is_principal
 
     @property
     def held_values(self) -> tuple[tuple[str, float], ...]:
-        return tuple((axis.name, value) for axis, value in self.held)
+        """What a view has to hold for this slice to stay."""
+        return tuple((a.name, value) for a, value in self.held) if self.is_adjustable else ()
 
     @property
     def held_text(self) -> str:
+        if self.is_principal or len(self.held) > MOST_HELD:
+            return f"fixed values of {wording.counted(len(self.held), 'other coordinate')}"
         labels: dict[str, list[str]] = {}
         for axis, value in self.held:
             labels.setdefault(wording.number(value, axis.unit, 3), []).append(axis.label)
@@ -141,7 +168,8 @@ class Slice:
         corners = self.ranges.T
         if len(self.axes) == 2:
             corners = corners[[[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]
-        for slope, offset in zip(slopes, offsets, strict=True):
+        cutting = (corners @ slopes.T + offsets > 0).any(axis=0)
+        for slope, offset in zip(slopes[cutting], offsets[cutting], strict=True):
             corners = _cut(corners, corners @ slope + offset)
         return corners
 
@@ -192,7 +220,9 @@ def slice_through(
     order = sorted(every.values(), key=lambda axis: (axis.name in inputs) == combined)
     axes = _independent((*wanted, *(axis for axis in order if axis.name in choices)), count)
     fixed = _independent((*axes, *order), len(box))[len(axes) :]
-    values = [np.clip(held.get(a.name, a.at(point)), *a.extent(box)) for a in fixed]
+    values = [
+        np.clip(held[a.name], *a.extent(box)) if a.name in held else a.at(point) for a in fixed
+    ]
     ranges = [_narrowed(axis.extent(box), zoom.get(axis.name)) for axis in axes]
     return Slice(
         tuple(axes),
@@ -200,6 +230,49 @@ def slice_through(
         tuple(zip(fixed, map(float, values), strict=True)),
         box,
     )
+
+
+@lru_cache(maxsize=8)
+def principal_axes(record: Record) -> tuple[Axis, ...]:
+    """The log's principal components, measured from its mean; none where they add nothing.
+
+    Voltages keep their p.u.; inputs in differing units are scaled by their deviation.
+    """
+    if record.observations is None or record.observations.shape[1] < 3 or len(record.seen) < 3:
+        return ()
+    seen = record.observations[record.seen]
+    assert record.linked is not None
+    are_voltages = all(column in record.log.voltages for column in record.linked.columns)
+    deviations = seen.std(axis=0)
+    scales = np.where(are_voltages | (deviations == 0), 1.0, deviations)
+    variances, vectors = np.linalg.eigh(np.cov((seen / scales).T))
+    if not variances.sum() > 0:
+        return ()
+    axes, centre = [], seen.mean(axis=0)
+    for rank, (variance, vector) in enumerate(
+        zip(variances[::-1], vectors.T[::-1], strict=True), 1
+    ):
+        weights = vector / scales * (1 if vector.sum() >= 0 else -1)
+        share = wording.percent(max(variance / variances.sum(), 0))
+        label = f"Log component {rank}"
+        title = f"{label} ({share} of its variance)"
+        axes.append(Axis(f"pc{rank}", label, title, "", weights, -float(weights @ centre)))
+    return tuple(axes)
+
+
+def principal_slice(
+    tree: Tree, record: Record, point: Floats | None, zoom: Mapping[str, Range]
+) -> Slice:
+    """The plane of the first two components, through `point` or else the log's mean."""
+    first, second, *others = principal_axes(record)
+    box, seen, ranges = tree.domain.box, np.asarray(record.observations)[record.seen], []
+    for axis in (first, second):
+        values = seen @ axis.weights + axis.offset
+        margin = 0.25 * np.ptp(values)
+        logged = _narrowed(axis.extent(box), (values.min() - margin, values.max() + margin))
+        ranges.append(_narrowed(logged, zoom.get(axis.name)))
+    held = tuple((axis, 0.0 if point is None else axis.at(point)) for axis in others)
+    return Slice((first, second), np.array(ranges), held, box)
 
 
 def _narrowed(extent: Range, zoom: Range | None) -> Range:

@@ -13,7 +13,9 @@ from core.report.ranges import Box, own_range
 from core.study.model import Study
 
 Rows = tuple[int, int]
+Opening = tuple[int, tuple[float, ...]]
 MOST_SPREAD = 3
+MOST_OPENED, DEEPEST_OPENING = 12, 80
 _LARGEST = 1e30
 
 
@@ -28,6 +30,13 @@ class View:
     `axes` are input names, "mean" or "difference"; `held` fixes the remaining coordinates by
     name, and `zoom` narrows axes by name. What they leave out takes a default. `spread` is how
     much of a large tree is unfolded. `run` is a place in `episodes.runs`.
+
+    `within` is the error that simplified rules may have; 0 is exact. Each of `opened` is a depth
+    and a point: a partial tree is built further along the point until it is past that depth.
+    `build` names a long build, whose tree is shown while the domain is the one it was built on.
+
+    `tabs` are the panels' chosen tabs, `sort` orders the rule table, and `find` and `listed`
+    choose the inputs whose sliders are shown.
     """
 
     study: str = ""
@@ -46,6 +55,13 @@ class View:
     span: Rows | None = None
     run: int | None = None
     window: Rows | None = None
+    within: float = 0.0
+    opened: tuple[Opening, ...] = ()
+    build: str = ""
+    tabs: tuple[tuple[str, str], ...] = ()
+    sort: str = ""
+    find: str = ""
+    listed: int = 0
 
     def selecting(self, **selection: Any) -> "View":
         """This view with another selection; with no arguments, with none."""
@@ -104,6 +120,11 @@ def _commas(values: Iterable[Any]) -> str:
     return ",".join(map(_colons, values))
 
 
+def _opening(text: str) -> Opening:
+    depth, _, point = text.partition(":")
+    return _count(depth), _list(read_number, ":")(point)
+
+
 split_conditions = _list(str, ";")
 
 _CODECS: dict[str, tuple[Callable[[str], Any], Callable[[Any], str]]] = {
@@ -123,6 +144,13 @@ _CODECS: dict[str, tuple[Callable[[str], Any], Callable[[Any], str]]] = {
     "span": (_pair(_count), _colons),
     "run": (_count, str),
     "window": (_pair(_count), _colons),
+    "within": (read_number, str),
+    "opened": (_list(_opening), _commas),
+    "build": (str, str),
+    "tabs": (_list(_named(str)), _commas),
+    "sort": (str, str),
+    "find": (str, str),
+    "listed": (_count, str),
 }
 
 
@@ -166,8 +194,13 @@ def opening_view(study: Study, agent: str | None = None, key: str = "") -> View:
 
 
 def _actor(study: Study, agent: str) -> Actor:
+    if not study.actors:
+        raise InputError(
+            f"{study.title} has a log but no actor, so there is no tree to build. "
+            "Open the log together with an actor: voltleaf ACTOR LOG."
+        )
     if agent not in study.actors:
-        known = ", ".join(study.actors) or "none"
+        known = ", ".join(study.actors)
         raise InputError(f"The study has no agent {agent!r}. Its agents: {known}.")
     return study.actors[agent]
 
@@ -194,6 +227,15 @@ def checked(study: Study, view: View) -> View:
         raise InputError(f"The actor's outputs are numbered 0 to {actor.output_count - 1}.")
     if sum(each is not None for each in (view.point, view.step, view.span)) > 1:
         raise InputError("Select only one of a point, a step and a span.")
+    if view.within < 0:
+        raise InputError("The error of simplified rules cannot be negative; 0 is exact.")
+    if len(view.opened) > MOST_OPENED or any(depth > DEEPEST_OPENING for depth, _ in view.opened):
+        raise InputError(
+            f"At most {MOST_OPENED} branches can be opened, {DEEPEST_OPENING} tests deep. "
+            "Narrow the domain, or start a long build."
+        )
+    if any(len(point) != inputs for _, point in view.opened):
+        raise InputError(f"The point of an opened branch needs {inputs} values.")
     if view.spread > MOST_SPREAD:
         raise InputError(f"spread goes from 0 to {MOST_SPREAD}.")
     for first, last in filter(None, (view.span, view.window, (view.step, view.step))):

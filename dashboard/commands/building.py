@@ -1,6 +1,7 @@
 """From a command line's actor and domain to its tree, and the answer that describes it."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
@@ -8,14 +9,16 @@ from typing import Any
 from core.actor.signature import Input, Range
 from core.errors import InputError
 from core.report import wording
-from core.report.explanation import Explanation
-from core.report.record import record_of
+from core.report.explanation import Explanation, explained
+from core.report.trees import Built
 from core.report.view import View, checked, opening_view
 from core.study.model import Study
 from core.tree.build import build_tree
 from core.tree.warmup import DIMENSIONS, is_compiled, warm_up
 from dashboard.commands.frame import Outcome, Status, progress
 from dashboard.commands.options import TreeOptions, each_range, read_range
+
+_MOST_RULES = 40
 
 
 def read_box(texts: list[str], inputs: Sequence[Input], own: Sequence[Range]) -> tuple[Range, ...]:
@@ -71,20 +74,37 @@ def build(study: Study, view: View, options: TreeOptions) -> Explanation:
             progress=lambda leaves: advance(leaves, None),
         )
         seconds = perf_counter() - start
-    return Explanation(study, view, actor, tree, seconds, record_of(study, view.agent, view.run))
+    with progress("Finding the rules") if view.within else nullcontext():
+        return explained(study, view, actor, Built(tree, seconds))
+
+
+def rule_lines(shown: Explanation) -> list[str]:
+    """A simplified tree's rules, the largest first."""
+    tree, lines = shown.tree, []
+    nodes = sorted(tree.leaf_nodes.tolist(), key=lambda node: -shown.survey.shares[node])
+    for node in nodes[:_MOST_RULES]:
+        cards = [wording.card(tree, node, output) for output in range(shown.actor.output_count)]
+        where = " and ".join(cards[0].conditions) or "anywhere in the domain"
+        lines.append(f"{cards[0].title}: if {where} then {', '.join(c.formula for c in cards)}")
+    more = len(nodes) - _MOST_RULES
+    return lines + [f"… and {more:,} smaller ones; -o rules.csv writes all."] * (more > 0)
 
 
 def described(shown: Explanation, **more: Any) -> Outcome:
     """The sentence, the domain and the small print. `more` joins the data."""
     tree, view = shown.tree, shown.view
     outputs = range(shown.actor.output_count)
-    sentences = [wording.summary(tree, output, view.agent) for output in outputs]
+    trees = dict.fromkeys([shown.exact, tree])
+    sentences = [wording.summary(each, output, view.agent) for each in trees for output in outputs]
     lines = [
         *dict.fromkeys(sentences),
         "",
         *(f"{label}: {text}" for label, text in wording.domain_facts(tree)),
         wording.small_print(tree, shown.seconds),
+        *filter(None, [shown.refusal]),
     ]
+    if tree.approximation:
+        lines += ["", *rule_lines(shown)]
     if more.get("file"):
         lines.append(f"Wrote {more['file']}")
     data = {
@@ -95,6 +115,8 @@ def described(shown: Explanation, **more: Any) -> Outcome:
         "open_count": tree.open_count,
         "depth": tree.depth,
         "tolerance": tree.tolerance,
+        "approximate": tree.approximation is not None,
+        "error_bound": tree.error_bound,
         "seconds": shown.seconds,
         "inputs": [each.name for each in tree.signature.inputs],
         "box": view.box,

@@ -11,28 +11,38 @@ from dashboard.catalog import Catalog
 from dashboard.pages.page import Page
 from dashboard.panels import (
     bounds,
+    building,
     chooser,
+    corner,
+    detail,
     exports,
     headline,
+    listings,
     region_map,
+    replay,
     response,
     rule_card,
-    surface,
+    saved_views,
     time_series,
     tree,
 )
 
-CONTROLS = (*chooser.PARTS, *bounds.PARTS, *exports.PARTS)
+CONTROLS = (*chooser.PARTS, *bounds.PARTS, *replay.PARTS, *saved_views.PARTS)
+_WORDS = (headline, detail, tree, listings, building, rule_card, exports)
 RESULTS = tuple(
-    part
-    for panel in (headline, tree, rule_card, region_map, surface, response, time_series)
-    for part in panel.PARTS
+    part for panel in (*_WORDS, region_map, corner, response, time_series) for part in panel.PARTS
 )
 
 
 def layout(catalog: Catalog) -> Component:
-    side = html.Aside([chooser.layout(catalog), bounds.layout(), rule_card.layout()])
-    plots = [tree.layout(), region_map.layout(), surface.layout(), response.layout()]
+    controls = [chooser.layout(catalog), bounds.layout(), detail.layout()]
+    side = html.Aside([*controls, rule_card.layout(), replay.layout(), saved_views.layout()])
+    plots = [
+        tree.layout(building.layout()),
+        region_map.layout(),
+        corner.layout(),
+        response.layout(),
+    ]
     main = html.Main([headline.layout(), html.Div(plots, className="plots"), time_series.layout()])
     return html.Div([side, main], id="explain", className="starting")
 
@@ -55,7 +65,8 @@ def register(app: Dash, catalog: Catalog) -> None:
     controls = Input({"do": ALL, "index": ALL, "as": ALL}, "value")
     app.clientside_callback(ClientsideFunction("controls", "changed"), controls)
     app.clientside_callback(ClientsideFunction("tree", "tapped"), Input("tree", "tapNodeData"))
-    exports.register(app, catalog)
+    for panel in (exports, building, saved_views):
+        panel.register(app, catalog)
 
 
 PAGE = Page("/", "Explain", layout, register, exports.layout)

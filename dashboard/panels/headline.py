@@ -1,14 +1,12 @@
 """The answer in one sentence, with the small print; or why there is none."""
 
-import re
-
 from dash import html
 from dash.development.base_component import Component
 
 from core.report import captions, wording
 from core.report.explanation import Explanation
 from core.tree.warmup import is_compiled
-from dashboard.panels.part import Part, Updates
+from dashboard.panels.part import Part, Updates, tree_basis, view_without
 
 
 def layout() -> Component:
@@ -29,10 +27,8 @@ def layout() -> Component:
 
 
 def _render(shown: Explanation) -> Updates:
-    sentence = wording.summary(shown.tree, shown.view.output, shown.view.agent)
-    if shown.view.before_limit:
-        sentence = f"Before the limit, which is not what reaches the grid: {sentence}"
-    lead, *rest = re.split(r"(?<=\.)(?= [A-Z])", sentence, maxsplit=1)
+    lead, *rest = captions.first_sentence(captions.headline(shown))
+    is_exact = shown.tree.complete and not shown.tree.approximation
     linked = None if shown.record is None else shown.record.linked
     doubtful = shown.steps_outside or linked is None or not linked.confirmed
     return [
@@ -42,7 +38,7 @@ def _render(shown: Explanation) -> Updates:
             "small-print",
             {
                 "children": wording.small_print(shown.tree, shown.seconds),
-                "className": "" if shown.tree.complete else "caution",
+                "className": "" if is_exact else "caution",
             },
         ),
         (
@@ -53,8 +49,8 @@ def _render(shown: Explanation) -> Updates:
 
 
 def _basis(shown: Explanation) -> object:
-    view = shown.view
-    return view.box, view.conditions, view.output, view.before_limit, view.run
+    """A partial tree's sentence is about the response curve, which follows the selection."""
+    return (tree_basis if shown.tree.complete else view_without("window", "spread", "zoom"))(shown)
 
 
 PARTS = (Part("headline", _render, _basis),)

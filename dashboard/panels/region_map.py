@@ -7,10 +7,12 @@ from dash.development.base_component import Component
 
 from core.report import captions, figures
 from core.report.explanation import Explanation
-from core.report.slices import axis_choices
+from core.report.slices import Axis, axis_choices, principal_axes
 from dashboard.panels import widgets
 from dashboard.panels.part import Part, Updates, view_without
 from dashboard.panels.widgets import SLIDER, button, control, dropdown, number_field, track, typed
+
+_MOST_UNSEARCHED = 10
 
 
 def layout() -> Component:
@@ -25,8 +27,19 @@ def layout() -> Component:
     )
 
 
+def _choices(shown: Explanation) -> list[Axis]:
+    """Among many inputs, the combined axes come first."""
+    choices = axis_choices(shown.tree)
+    if shown.record is not None and shown.has_components:
+        choices += principal_axes(shown.record)[:2]
+    names = shown.tree.signature.names
+    return sorted(choices, key=lambda axis: len(choices) > _MOST_UNSEARCHED and axis.name in names)
+
+
 def _adjustable(shown: Explanation) -> list[tuple[str, str, float, dict[str, Any]]]:
     """Name, title, value and track of each held coordinate that has room to move."""
+    if not shown.slice.is_adjustable:
+        return []
     ends = [axis.extent(shown.slice.box) for axis, _ in shown.slice.held]
     return [
         (axis.name, axis.title, float(f"{value:.5g}"), track((low, high)))
@@ -36,7 +49,8 @@ def _adjustable(shown: Explanation) -> list[tuple[str, str, float, dict[str, Any
 
 
 def _controls(shown: Explanation) -> Updates:
-    options = [{"label": each.label, "value": each.name} for each in axis_choices(shown.tree)]
+    options = [{"label": each.label, "value": each.name} for each in _choices(shown)]
+    listing = {"options": options, "searchable": len(options) > _MOST_UNSEARCHED}
     rows = [
         html.Div(
             [
@@ -50,13 +64,13 @@ def _controls(shown: Explanation) -> Updates:
     ]
     return [
         ("axes", {"hidden": len(shown.slice.axes) < 2}),
-        *((control("axis", index), {"options": options}) for index in (0, 1)),
+        *((control("axis", index), listing) for index in (0, 1)),
         ("held", {"children": rows}),
     ]
 
 
 def _controls_basis(shown: Explanation) -> object:
-    return [each.label for each in axis_choices(shown.tree)], [e[0] for e in _adjustable(shown)]
+    return [each.label for each in _choices(shown)], [e[0] for e in _adjustable(shown)]
 
 
 def _values(shown: Explanation) -> Updates:

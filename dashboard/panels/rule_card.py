@@ -6,13 +6,13 @@ import numpy as np
 from dash import html
 from dash.development.base_component import Component
 
-from core.report import captions, wording
+from core.report import captions, following, wording
 from core.report.explanation import Explanation
 from core.report.figures.tree_window import path_of
 from dashboard.panels.part import Part, Updates, view_without
 from dashboard.panels.widgets import button
 
-_MOST_RULES = 6
+_MOST_RULES, _MOST_CONDITIONS = 6, 10
 
 
 def layout() -> Component:
@@ -20,13 +20,16 @@ def layout() -> Component:
 
 
 def _rule(shown: Explanation, node: int) -> tuple[str, list[Component]]:
-    card = wording.card(shown.tree, node, shown.view.output, shown.hours)
+    card = following.selected_card(shown, node)
     facts = list(card.facts)
     if shown.hours is None and shown.record is not None and shown.record.linked is not None:
         facts.append(("In the log", wording.counted(int(shown.lit_steps.sum()), "step")))
     formula = card.formula.replace(" − 1)", "\u00a0−\u00a01)")
     words = ["if", *["and"] * len(card.conditions)]
     conditions = [re.sub("(?<=[<>≤≥]) ", "\u00a0", each) for each in card.conditions]
+    if len(conditions) > _MOST_CONDITIONS:
+        more = len(conditions) - _MOST_CONDITIONS + 1
+        conditions[_MOST_CONDITIONS - 1 :] = [f"{more} more conditions, which the exports list"]
     lines = list(zip(words, conditions or ["anywhere in the domain"], strict=False))
     return card.title, [
         _table([*lines, ("then", formula)], "rule"),

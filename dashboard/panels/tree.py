@@ -61,7 +61,7 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def layout() -> Component:
+def layout(*below: Component) -> Component:
     drawing = cyto.Cytoscape(
         id="tree",
         elements=[],
@@ -74,13 +74,18 @@ def layout() -> Component:
         stylesheet=[{"selector": key, "style": style} for key, style in _STYLES.items()],
         style={},
     )
-    heading = [
-        html.H2("Decision tree"),
-        html.Span("Click ▸ to open a branch, drag to pan", className="hint"),
+    tools = [
+        html.Span("Click a branch to open it", className="hint"),
         button("Fold", "spread", {"id": "fold"}, value=-1),
         button("Unfold", "spread", {"id": "unfold"}, value=1),
     ]
-    return panel("tree", heading, html.Div(drawing, className="drawing"))
+    heading = [
+        html.H2("Decision tree", className="unseen"),
+        html.Div(id="tree-tabs", className="tabs"),
+        html.Div(tools, id="tree-tools", className="heading"),
+    ]
+    body = html.Div([drawing, html.Div(id="listing", hidden=True)], className="drawing")
+    return panel("tree", heading, body, *below)
 
 
 def _font_size(label: str) -> float:

@@ -29,6 +29,14 @@ def button(
     return html.Button(label, **attributes, **props or {})
 
 
+def tab_buttons(panel: str, labels: dict[str, str], chosen: str) -> list[Component]:
+    """A panel's tabs, by their value in `View.tabs`."""
+    return [
+        button(label, "tab", {"aria-pressed": str(key == chosen).lower()}, index=panel, value=key)
+        for key, label in labels.items()
+    ]
+
+
 def dropdown(id: Id, options: Any = ()) -> Component:
     return dcc.Dropdown(id=id, options=list(options), clearable=False, searchable=False)
 

@@ -64,6 +64,18 @@ def field_study(rows=600, buses=3, dated=True, phases=("test",)):
     return Study("Field log", {"controller": actor}, log)
 
 
+@cache
+def large_study(widths=(14, 64, 64, 1), rows=400, output="plain"):
+    """An actor whose tree cannot be completed, and a log whose buses mostly move together."""
+    rng, buses = np.random.default_rng(0), widths[0]
+    swing = np.round(0.04 * np.sin(np.arange(rows) / 17), 2)[:, None] * np.linspace(0.5, 1, buses)
+    voltages = 1 + swing + rng.normal(0, 0.001, (rows, buses)) * (np.arange(rows) % 2)[:, None]
+    times = pd.date_range("2024-01-01", periods=rows, freq="15min")
+    steps = pd.DataFrame({"phase": "test", "episode": 0, "training": False, "time": times})
+    log = Log(steps, pd.DataFrame(voltages, columns=[f"V{i + 1}" for i in range(buses)]))
+    return Study("Large", {"large": on_grid(random_actor(widths, output=output))}, log)
+
+
 def unpacked(array):
     """A plotly typed array as numpy's."""
     values = np.frombuffer(b64decode(array["bdata"]), array["dtype"])

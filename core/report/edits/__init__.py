@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from core.report.edits import domain, selection, slicing, timeline
+from core.report.edits import domain, reading, selection, slicing, timeline
 from core.report.view import View, checked
 from core.study.model import Study
 
 _EDITS: dict[str, Callable[..., View]] = {
-    edit.__name__: edit for group in (domain, selection, slicing, timeline) for edit in group.EDITS
+    edit.__name__: edit
+    for group in (domain, reading, selection, slicing, timeline)
+    for edit in group.EDITS
 }
 
 

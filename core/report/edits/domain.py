@@ -33,6 +33,29 @@ def high(study: Study, view: View, index: int, value: float) -> View:
     return bounds(study, view, index, (view.box[index][0], value))
 
 
+def voltages(study: Study, view: View, value: Range) -> View:
+    low, high = map(read_number, value)
+    inputs = shown_actor(study, view).signature.inputs
+    return replace(view, box=ranges.with_voltages(inputs, view.box, (low, high)))
+
+
+def shared_bounds(study: Study, view: View) -> Range | None:
+    """What holds the bounds of every voltage; None without voltages."""
+    pairs = zip(study.actors[view.agent].signature.inputs, view.box, strict=True)
+    ends = [ends for each, ends in pairs if ranges.takes_voltages(each)]
+    return (min(low for low, _ in ends), max(high for _, high in ends)) if ends else None
+
+
+def voltage_end(study: Study, view: View, index: int, value: object) -> View:
+    """The lower (0) or upper (1) bound of every voltage."""
+    end, inputs = read_number(value), study.actors[view.agent].signature.inputs
+    box = [
+        ((low, end) if index else (end, high)) if ranges.takes_voltages(each) else (low, high)
+        for each, (low, high) in zip(inputs, view.box, strict=True)
+    ]
+    return replace(view, box=tuple(box))
+
+
 def presets(study: Study, view: View) -> dict[str, Box]:
     """The boxes on offer, by name."""
     inputs = shown_actor(study, view).signature.inputs
@@ -83,10 +106,22 @@ def output(study: Study, view: View, value: int) -> View:
 
 
 def before_limit(study: Study, view: View, value: object) -> View:
-    switched = replace(view, before_limit=bool(value))
+    switched = replace(view, before_limit=bool(value), within=0.0)
     # An argmax has one output, but a score for each category before it.
     kept = view.output < shown_actor(study, switched).output_count
     return switched if kept else replace(switched, output=0)
 
 
-EDITS = (agent, bounds, low, high, preset, box_of_span, conditions, output, before_limit)
+EDITS = (
+    agent,
+    bounds,
+    low,
+    high,
+    voltages,
+    voltage_end,
+    preset,
+    box_of_span,
+    conditions,
+    output,
+    before_limit,
+)

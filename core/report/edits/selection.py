@@ -13,23 +13,42 @@ from core.report.figures.tree_window import node_at
 from core.report.record import record_of
 from core.report.view import View
 from core.study.model import Study
-from core.tree.model import OUTSIDE, SPLIT
+from core.tree.model import ACTION, OPEN, OUTSIDE, Tree
 
 
 def node(study: Study, view: View, path: str) -> View:
-    """A node of the tree, by a point of it that is on the map if there is one."""
+    """A node of the tree, by a point of it that is on the map if there is one.
+
+    An open branch is built further.
+    """
     shown = explain(study, view)
     tree, chosen = shown.tree, node_at(shown.tree, path)
     if tree.kinds[chosen] == OUTSIDE:
         raise InputError("A condition excludes this branch, so it has no rule to show.")
-    depth = int(tree.depths[chosen]) if tree.kinds[chosen] == SPLIT else None
+    depth = None if tree.kinds[chosen] == ACTION else int(tree.depths[chosen])
     candidates = [shown.survey.inner[chosen]]
     if shown.slice.axes and len(corners := shown.slice.outline(tree, chosen)):
         candidates.insert(0, shown.slice.points(corners.mean(axis=0)))
     for point in candidates:
         if np.isfinite(point).all() and chosen <= tree.node_of(point)[0] < tree.ends[chosen]:
-            return _at(shown, point, depth)
+            view = _at(shown, point, depth)
+            return _opening(view, tree, chosen, point) if tree.kinds[chosen] == OPEN else view
     raise InputError("This branch has no area of its own to show. Choose the one above it.")
+
+
+def _opening(view: View, tree: Tree, node: int, point: Floats) -> View:
+    """Add an opening, with as few digits as stay in the branch. It replaces those above it."""
+    shorter = (np.round(point, decimals) for decimals in range(2, 9))
+    point = next((each for each in shorter if tree.node_of(each)[0] == node), point)
+    above = {split for split, _ in tree.path(node)}
+
+    def is_implied(depth: int, other: tuple[float, ...]) -> bool:
+        leaf = int(tree.node_of(other)[0])
+        path = [split for split, _ in tree.path(max(leaf, 0))]
+        return leaf < 0 or (depth < len(path) and path[depth] in above)
+
+    others = [each for each in view.opened if not is_implied(*each)]
+    return replace(view, opened=(*others, (int(tree.depths[node]), tuple(point.tolist()))))
 
 
 def place(study: Study, view: View, figure: str, coords: Sequence[float]) -> View:
@@ -40,7 +59,10 @@ def place(study: Study, view: View, figure: str, coords: Sequence[float]) -> Vie
     leaf = int(shown.tree.node_of(point)[0])
     if leaf < 0 or shown.tree.kinds[leaf] == OUTSIDE:
         raise InputError("That spot is outside the domain, so the tree has no rule for it.")
-    if figure == "surface":
+    if figure == "surface" and shown.sheet.own:
+        corners = shown.sheet.corners(int(shown.sheet.nodes_at(cut.coords(point[None]))[0]))
+        point = cut.points(corners.mean(axis=0)) if len(corners) else point
+    elif figure == "surface":
         # The surface reports a corner of the leaf, which the least drag would move to a neighbour.
         centre = cut.points(cut.outline(shown.tree, leaf).mean(axis=0))
         point = centre if shown.tree.node_of(centre)[0] == leaf else point
@@ -53,7 +75,10 @@ def _at(shown: Explanation, point: Floats, depth: int | None) -> View:
     point = short if shown.tree.node_of(short)[0] == shown.tree.node_of(point)[0] else point
     view = shown.view.selecting(point=tuple(point.tolist()), depth=depth)
     chosen = replace(shown, view=view).node
-    if chosen is not None and shown.slice.axes and len(shown.slice.outline(shown.tree, chosen)):
+    is_cut = (
+        chosen is not None and shown.slice.axes and len(shown.slice.outline(shown.tree, chosen))
+    )
+    if is_cut and (shown.tree.complete or depth is not None or shown.slice.holds(point)):
         return replace(view, held=shown.slice.held_values)
     return _through(shown, view, point)
 

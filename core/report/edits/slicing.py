@@ -8,7 +8,7 @@ import numpy as np
 from core.actor.signature import Range
 from core.report.explanation import Explanation, explain
 from core.report.ranges import takes_voltages
-from core.report.slices import DIFFERENCE, MEAN, axes_of
+from core.report.slices import DIFFERENCE, MEAN, PRINCIPAL, axes_of
 from core.report.view import MOST_SPREAD, View, read_number
 from core.study.model import Study
 
@@ -17,6 +17,11 @@ def axis(study: Study, view: View, index: int, value: str) -> View:
     """Mean and difference come as a pair, unless the other axis is no voltage."""
     shown = explain(study, view)
     names = [each.name for each in shown.slice.axes]
+    if value in PRINCIPAL and shown.has_components:
+        return replace(view, axes=PRINCIPAL, held=(), zoom=())
+    if shown.slice.is_principal:
+        shown = explain(study, view := replace(view, axes=(), zoom=()))
+        names = [each.name for each in shown.slice.axes]
     if value in names:
         return replace(view, axes=tuple(names if names.index(value) == index else names[::-1]))
     combined = [MEAN, DIFFERENCE] if MEAN in axes_of(shown.tree) else []
@@ -53,8 +58,13 @@ def zoom(study: Study, view: View, ranges: Sequence[Range | None] = ()) -> View:
     return replace(view, zoom=tuple((dict(view.zoom) | narrowed).items()) if ranges else ())
 
 
+def close(study: Study, view: View) -> View:
+    """Undo the opening of branches."""
+    return replace(view, opened=())
+
+
 def spread(study: Study, view: View, value: int) -> View:
     return replace(view, spread=min(max(view.spread + value, 0), MOST_SPREAD))
 
 
-EDITS = (axis, hold, zoom, spread)
+EDITS = (axis, hold, zoom, close, spread)

@@ -64,16 +64,33 @@ def selected_point(shown: Explanation, cut: Slice, with_action: bool) -> list[Tr
     if shown.point is None or shown.node is None or shown.view.depth is not None:
         return []
     point = cut.coords(shown.point[None])
-    if shown.view.step is None and not np.allclose(cut.points(point), shown.point, 1e-9):
+    if shown.view.step is None and not cut.holds(shown.point):
         return []
     if ((point < cut.ranges[:, 0]) | (point > cut.ranges[:, 1])).any():
         return []
     if with_action:
-        point = np.column_stack([point, shown.actions(shown.point[None], np.array([shown.node]))])
+        action = shown.actions(shown.point[None], np.array([shown.node]))
+        if shown.in_unbuilt_leaf:
+            action = shown.actor.predict(shown.point)[:, shown.view.output]
+        point = np.column_stack([point, action])
     size = 5 if point.shape[1] == 3 else 9
     marker = {"color": "#ffffff", "size": size, "line": {"color": SELECTED, "width": 2.5}}
     style = {"name": "selected point", "mode": "markers", "marker": marker, "hoverinfo": "skip"}
     return [_placed(point) | style]
+
+
+def largest_error(shown: Explanation, cut: Slice, with_action: bool) -> list[Trace]:
+    """A diamond where simplified rules are furthest from the actor, if that is on the slice."""
+    if not shown.peak_is_on(cut) or shown.tree.approximation is None:
+        return []
+    peak = np.array([shown.tree.approximation.peak])
+    point = cut.coords(peak)
+    if with_action:
+        point = np.column_stack([point, shown.actions(peak, shown.tree.node_of(peak))])
+    marker = {"symbol": "diamond", "color": "#e9a820", "line": {"color": INK, "width": 1}}
+    marker["size"] = 4 if point.shape[1] == 3 else 9
+    look = {"mode": "markers", "marker": marker, "hoverinfo": "skip"}
+    return [_placed(point) | {"name": "largest error"} | look]
 
 
 def rings(cells: Regions, chosen: Bools, pieces: int = 1) -> tuple[Floats, Ints]:

@@ -19,12 +19,11 @@ def region_map(shown: Explanation) -> Figure | None:
     cut = shown.slice
     if len(cut.axes) < 2:
         return curve(shown, cut) if cut.axes else None
-    tree, cells, scale = shown.tree, shown.regions, style.scale_of(shown)
-    points = np.ascontiguousarray(cut.points(cut.grid(_PIXELS, centred=True)))
-    nodes = tree.node_of(points)
+    tree, cells, scale = shown.sheet.tree, shown.regions, style.scale_of(shown)
+    nodes, actions = shown.sheet.sampled(cut.grid(_PIXELS, centred=True))
     titles = [literal(each.title) for each in cut.axes]
     data = [
-        _raster(shown, shown.actions(points, nodes), "action")
+        _raster(shown, actions, "action")
         | {
             "zmin": scale.low,
             "zmax": scale.high,
@@ -43,6 +42,7 @@ def region_map(shown: Explanation) -> Figure | None:
         data.append(marks.line(edges, "edges", "rgba(31,41,51,0.38)", 0.6))
     data += _selection(shown, nodes)
     data += marks.logged_steps(shown, cut, False) + marks.selected_point(shown, cut, False)
+    data += marks.largest_error(shown, cut, False)
     across, up = (
         style.axis(each.title, range=bounds.tolist(), showgrid=False, ticks="outside", ticklen=3)
         for each, bounds in zip(cut.axes, cut.ranges, strict=True)
@@ -73,8 +73,8 @@ def _patch(shown: Explanation, pixels: Bools, name: str, colour: str, hover: str
 
 def _selection(shown: Explanation, pixel_nodes: Ints) -> list[Trace]:
     if shown.node is not None:
-        outlines = marks.ring(shown.slice.outline(shown.tree, shown.node))
-    elif (marked := shown.lit(shown.regions.nodes)).sum() <= MOST_EDGED_CELLS:
+        outlines = marks.ring(shown.outline)
+    elif (marked := shown.lit_on(shown.sheet, shown.regions.nodes)).sum() <= MOST_EDGED_CELLS:
         outlines, _ = marks.rings(shown.regions, marked)
     else:
         return [_patch(shown, shown.lit(pixel_nodes), "selection", style.SELECTED_WASH, "skip")]

@@ -6,9 +6,9 @@ from core.report.explanation import Explanation
 from core.report.figures import marks, style
 from core.report.figures.style import Figure, Trace, literal
 from core.report.figures.thinning import extremes_per_column
+from core.report.sheets import Sheet
 from core.report.slices import Slice
 from core.tree.model import OPEN
-from core.tree.regions import Regions, regions
 
 _SAMPLES = 300
 _MOST_CORNERS = 80
@@ -23,7 +23,8 @@ def response(shown: Explanation) -> Figure | None:
 
 
 def curve(shown: Explanation, cut: Slice) -> Figure:
-    cells, scale = regions(shown.tree, cut.plane), style.scale_of(shown)
+    sheet = shown.response_sheet if cut is shown.response_slice else shown.sheet_on(cut)
+    cells, scale = sheet.regions, style.scale_of(shown)
     order = np.argsort(cells.coords.reshape(-1, 2).mean(axis=1))
     ends = np.sort(cells.coords.reshape(-1, 2), axis=1)[order]
     # Each leaf gets its share of the samples, and both of its ends; one more point parts it
@@ -33,20 +34,22 @@ def curve(shown: Explanation, cut: Slice) -> Figure:
     shares = (np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]) / (counts - 1)[owners]
     x = ends[owners, 0] + shares * (ends[owners, 1] - ends[owners, 0])
     nodes = cells.nodes[order][owners]
-    y = shown.actions(cut.points(x[:, None]), nodes)
+    y = sheet.actions(x[:, None], nodes)
     points = np.column_stack([x, y])
     jumps = np.flatnonzero(np.diff(y) if scale.categories else []) + 1
-    lit = np.where(shown.lit(nodes)[:, None], points, np.nan)
+    lit = np.where(shown.lit_on(sheet, nodes)[:, None], points, np.nan)
     whole, lit = (np.insert(each, jumps, np.nan, axis=0) for each in (points, lit))
     whole, lit = (each[extremes_per_column(each[:, 1], 1000)] for each in (whole, lit))
 
     hover = marks.hover_text([literal(cut.axes[0].title), literal(scale.title)])
     data = [
-        *_open_bands(shown, cells),
+        *_open_bands(sheet),
+        *_actor_behind(shown, cut),
         marks.line(lit, "selection", "rgba(11,87,208,0.35)", 10),
         *marks.logged_steps(shown, cut, True, hover),
         marks.line(whole, "action", style.INK, 1.8, hoverinfo=None, hovertemplate=hover),
         *marks.selected_point(shown, cut, True),
+        *marks.largest_error(shown, cut, True),
     ]
     if len(ends) <= _MOST_CORNERS:
         borders = {"symbol": "line-ns-open", "size": 6, "color": style.INK}
@@ -64,14 +67,23 @@ def curve(shown: Explanation, cut: Slice) -> Figure:
     }
 
 
-def _open_bands(shown: Explanation, cells: Regions) -> list[Trace]:
+def _actor_behind(shown: Explanation, cut: Slice) -> list[Trace]:
+    """The actor's own curve, behind that of simplified rules."""
+    if not shown.tree.approximation:
+        return []
+    x = np.linspace(*cut.ranges[0], _SAMPLES)
+    _, y = Sheet(cut, shown.exact, False, shown.view.output).sampled(x[:, None])
+    return [marks.line(np.column_stack([x, y]), "actor", "#9aa5b1", 3.5)]
+
+
+def _open_bands(sheet: Sheet) -> list[Trace]:
     """Where the tree is not built, the band that the action stays within."""
-    tree = shown.tree
+    tree, cells = sheet.tree, sheet.regions
     unbuilt = tree.kinds[cells.nodes] == OPEN
     if not unbuilt.any():
         return []
     x = cells.coords.reshape(-1, 2)[unbuilt][:, [0, 1, 1, 0, 0, 0]]
-    y = tree.open_bounds[tree.slots[cells.nodes[unbuilt]], shown.view.output][:, [0, 0, 1, 1, 0, 0]]
+    y = tree.open_bounds[tree.slots[cells.nodes[unbuilt]], sheet.output][:, [0, 0, 1, 1, 0, 0]]
     x[:, -1] = np.nan
     points = np.column_stack([x.ravel(), y.ravel()])
     fill = {"fill": "toself", "fillcolor": style.OPEN_COLOUR, "hoveron": "fills"}

@@ -16,7 +16,7 @@ from core.study.model import Study
 VOLTAGE = "Voltage\n(p.u.)"
 _MOST_NAMED, _MOST_OTHERS = 4, 4
 _DASHES = ("solid", "dot", "dash", "dashdot")
-_BUS_COLOURS = ("#b0709b", "#1f2933", "#7a5ea8", "#8a8f3c")
+_BUS_COLOURS = ("#d3a3c3", "#1f2933", "#7a5ea8", "#8a8f3c")
 _AGENT_COLOURS = ("#9a6b3f", "#23707e", "#5b7c3a", "#a8557f")
 _FAINT = "#cdd3da"
 
@@ -33,6 +33,7 @@ class Series:
     colour: str
     dash: str = "solid"
     group: str = ""
+    width: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,9 @@ def _voltages(study: Study, record: Record) -> list[Series]:
         # One trace is enough beside the real ones: that of the bus that strays furthest.
         bus = (log.undefended[same] - 1).abs().max().fillna(0).idxmax()
         series.append(replace(drawn(log.undefended, bus, "#6b7684", ", no defender"), dash="dot"))
-    return series + [drawn(log.voltages, *each) for each in zip(buses, _BUS_COLOURS, strict=False)]
+    own = [drawn(log.voltages, *each) for each in zip(buses, _BUS_COLOURS, strict=False)]
+    # Neighbouring buses lie on one another, so the one beneath is wider.
+    return series + [replace(e, width=2.8) if e is own[0] and own[1:] else e for e in own]
 
 
 def _envelope(voltages: pd.DataFrame, record: Record) -> list[Series]:

@@ -130,7 +130,7 @@ def _span(shown: Explanation) -> Range:
     """The actuator's range, widened to hold every action. Without one, from zero to them."""
     tree, output = shown.tree, shown.view.output
     stated = tree.signature.outputs[output].range or tree.limits[output]
-    ends = np.array([*stated, shown.survey.low[0, output], shown.survey.high[0, output]])
+    ends = np.array([*stated, *shown.action_range])
     known = ends[np.isfinite(ends)].tolist()
     # The output before the limit is shown for its shape, however far from zero it lies.
     if not (np.isfinite(stated).all() or (shown.view.before_limit and known)):

@@ -26,18 +26,19 @@ class _Mesh(NamedTuple):
 
 def surface(shown: Explanation) -> Figure | None:
     """Exact facets; a grid for a tanh or many leaves. None without two free inputs."""
-    cut, tree = shown.slice, shown.tree
+    cut = shown.slice
     if len(cut.axes) < 2:
         return None
+    sheet, tree = shown.sheet, shown.sheet.tree
     scale, curved = style.scale_of(shown), tree.squash.kind == "tanh"
     faceted = not curved and len(shown.regions.nodes) <= MOST_EDGED_CELLS
     mesh = _facets(shown) if faceted else _grid(shown)
-    heights = shown.actions(cut.points(mesh.coords), mesh.nodes)
+    heights = sheet.actions(mesh.coords, mesh.nodes)
     corners = heights[mesh.faces]
     drawn = np.isfinite(corners.sum(axis=1))
     if scale.categories:
         drawn &= np.ptp(corners, axis=1) == 0
-    lit = _faces_within(mesh, shown.lit(mesh.nodes))
+    lit = _faces_within(mesh, shown.lit_on(sheet, mesh.nodes))
     unbuilt = _faces_within(mesh, (mesh.nodes >= 0) & (tree.kinds[mesh.nodes] == OPEN))
     titles = [*(each.brief for each in cut.axes), scale.title]
     hover = {"hovertemplate": marks.hover_text([literal(title) for title in titles])}
@@ -51,6 +52,7 @@ def surface(shown: Explanation) -> Figure | None:
         *_edges(shown, _CURVED_EDGE_PIECES if curved else 1),
         *marks.logged_steps(shown, cut, True),
         *marks.selected_point(shown, cut, True),
+        *marks.largest_error(shown, cut, True),
     ]
     ranges = [*cut.ranges.tolist(), style.padded([scale.low, scale.high], 0.02)]
     scene: dict[str, dict[str, object]] = {
@@ -62,7 +64,7 @@ def surface(shown: Explanation) -> Figure | None:
         for key, title, bounds in zip("xyz", titles, ranges, strict=True)
     }
     scene["zaxis"] |= scale.ticks
-    camera = {"eye": {"x": 0.75, "y": -1.85, "z": 1.2}, "center": {"x": 0, "y": 0, "z": -0.4}}
+    camera = {"eye": {"x": 0.9, "y": -2.0, "z": 1.15}, "center": {"x": 0, "y": 0, "z": -0.33}}
     shape = {"aspectmode": "manual", "aspectratio": {"x": 1, "y": 1, "z": 0.65}, "camera": camera}
     return {
         "data": data,
@@ -93,7 +95,7 @@ def _grid(shown: Explanation) -> _Mesh:
     coords += 1e-9 * (shown.slice.ranges.mean(axis=1) - coords)
     squares = np.arange(_GRID**2).reshape(_GRID, _GRID)[:-1, :-1].reshape(-1, 1, 1)
     faces = (squares + np.array([[0, 1, _GRID + 1], [0, _GRID + 1, _GRID]])).reshape(-1, 3)
-    return _Mesh(coords, shown.tree.node_of(shown.slice.points(coords)), faces)
+    return _Mesh(coords, shown.sheet.nodes_at(coords), faces)
 
 
 def _part(mesh: _Mesh, heights: Floats, chosen: Bools, name: str) -> Trace:
@@ -113,17 +115,17 @@ def _part(mesh: _Mesh, heights: Floats, chosen: Bools, name: str) -> Trace:
 
 
 def _edges(shown: Explanation, pieces: int) -> list[Trace]:
-    cells, cut, tree = shown.regions, shown.slice, shown.tree
+    cells, sheet, tree = shown.regions, shown.sheet, shown.sheet.tree
 
     def lifted(coords: Floats, nodes: Ints) -> Floats:
-        return np.column_stack([coords, shown.actions(cut.points(coords), nodes)])
+        return np.column_stack([coords, sheet.actions(coords, nodes)])
 
     lines = []
     if len(cells.nodes) <= _MOST_EDGED_CELLS:
         edges = lifted(*marks.rings(cells, tree.kinds[cells.nodes] == ACTION, pieces))
         lines.append(marks.line(edges, "edges", "#7b8794", 1))
-    if shown.node is not None and len(corners := cut.outline(tree, shown.node)):
+    if len(corners := shown.outline):
         coords = marks.ring(corners + _INSET * (corners.mean(axis=0) - corners), 24)[:-1]
-        outline = lifted(coords, tree.node_of(cut.points(coords)))
+        outline = lifted(coords, sheet.nodes_at(coords))
         lines.append(marks.line(outline, "outline", style.SELECTED, 4))
     return lines

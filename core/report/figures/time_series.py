@@ -127,7 +127,7 @@ def _line(
                 "dash": series.dash,
                 "shape": "hvh" if lane.held else "linear",
             },
-            "width": 1.4 if len(kept) <= _COLUMNS else 0.8,
+            "width": series.width * (1.4 if len(kept) <= _COLUMNS else 0.8),
         },
         "hovertemplate": f"{literal(series.name)}: %{{y:.5~g}}<br>%{{x}}<extra></extra>",
     }
@@ -236,6 +236,11 @@ def _selection(shown: Explanation, record: Record, places: slice) -> list[dict[s
     # In a path, plotly.js wants an underscore between date and time.
     path = {"type": "path", "name": "selection", "path": strips.replace("T", "_")}
     shapes = [path | look | place] if strips else []
+    if strips:
+        # Dense lines hide the shading, so a rail above them repeats it.
+        rail = str(path["path"]).replace(",0H", ",0.985H")
+        solid = {"fillcolor": style.SELECTED, "line": {"width": 0}, "layer": "above"}
+        shapes.append(path | place | solid | {"name": "rail", "path": rail})
     if shown.view.step is not None and (chosen := shown.chosen_places) is not None:
         shapes.append(_upright(_stamps(record, record.times[chosen])[0], style.SELECTED, 1.5))
     return shapes

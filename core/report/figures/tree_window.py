@@ -1,7 +1,7 @@
 """The part of a tree that fits on a screen, laid out from the top down."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -85,7 +85,14 @@ def tree_window(shown: Explanation, spread: int | None = None) -> list[WindowNod
                 x = float(np.sign(x)) * _COLUMN if abreast == 2 else x
                 below += [(no, path + "n", x - reach), (yes, path + "y", x + reach)]
         level = below
-    return window
+    splits = [each.node for each in window if each.kind == "test"]
+    tests = dict(zip(splits, wording.test_texts(tree, splits), strict=True))
+    return [replace(e, label=_fitted(tests[e.node])) if e.kind == "test" else e for e in window]
+
+
+def _fitted(test: str) -> str:
+    test = test.replace(" − 1)", "−1)")
+    return re.sub(" (?=[<>≤≥])", "\n", test, count=1) if _LINE < len(test) <= _LINE + 8 else test
 
 
 def _leads_to_selection(shown: Explanation, node: int) -> bool:
@@ -131,17 +138,16 @@ def _drawn(
 def _label(shown: Explanation, node: int, kind: Kind) -> str:
     tree, output = shown.tree, shown.view.output
     if kind == "test":
-        text = wording.test_text(tree, node).replace(" − 1)", "−1)")
-        return (
-            re.sub(" (?=[<>≤≥])", "\n", text, count=1) if _LINE < len(text) <= _LINE + 8 else text
-        )
-    text = wording.action_text(tree, node, output)
+        return ""
+    ends = shown.survey.low[node, output], shown.survey.high[node, output]
+    if kind == "open" and not tree.signature.categories:
+        return f"open, bounds\n{span(*ends, tree.signature.meaning.unit)}"
+    text, about = wording.action_text(tree, node, output), "≈ " * bool(tree.approximation)
     if kind != "folded":
-        return text
+        return about * (kind == "leaf") + text
     if len(text) > _LINE and not tree.signature.categories:
-        ends = shown.survey.low[node, output], shown.survey.high[node, output]
         text = span(*ends, tree.signature.meaning.unit)
-    return f"▸ {_contents(tree, node)}\n{text}"
+    return f"▸ {_contents(tree, node)}\n{about}{text}"
 
 
 def _open_under(tree: Tree, node: int) -> int:
@@ -151,4 +157,6 @@ def _open_under(tree: Tree, node: int) -> int:
 def _contents(tree: Tree, node: int) -> str:
     unbuilt = _open_under(tree, node)
     counted = wording.counted(len(tree.leaves_under(node)), "rule")
+    if unbuilt and not tree.leaves_under(node):
+        return f"{unbuilt:,} open"
     return f"{counted}, {unbuilt:,} open" if unbuilt else counted

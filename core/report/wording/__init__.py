@@ -1,7 +1,7 @@
 """Everything that Voltleaf says about a tree, as plain text."""
 
-from core.report.wording.cards import Card, action_text, card, node_title, small_print
-from core.report.wording.conditions import rule_conditions, test_text
+from core.report.wording.cards import Card, accuracy, action_text, card, node_title, small_print
+from core.report.wording.conditions import rule_conditions, test_text, test_texts
 from core.report.wording.names import (
     action_title,
     domain_facts,
@@ -14,6 +14,7 @@ from core.report.wording.sentence import summary
 
 __all__ = [
     "Card",
+    "accuracy",
     "action_text",
     "action_title",
     "card",
@@ -29,4 +30,5 @@ __all__ = [
     "small_print",
     "summary",
     "test_text",
+    "test_texts",
 ]

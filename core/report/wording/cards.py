@@ -1,20 +1,23 @@
 """What is said about one node of a tree, and the small print about the whole."""
 
 from dataclasses import dataclass
-from math import floor, log10
+from math import ceil, floor, log10
 
 import numpy as np
 
+from core.actor.signature import Meaning
 from core.arrays import Floats
 from core.report.wording.conditions import rule_conditions
 from core.report.wording.names import action_symbol, amount, input_unit, near_one
-from core.report.wording.numbers import counted, listed, number, percent, span
+from core.report.wording.numbers import at_most, counted, listed, number, percent, span
 from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
 from core.tree.survey import survey
 
 ORDINARY_TOLERANCE = 1e-9
 MOST_SLOPES = 6
 _ROUNDING = 1e-13
+# Rounding errs by half a step, so this keeps a formula within a thousandth.
+_FORMULA_ERROR = 2e-3
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,28 @@ class Card:
     facts: list[tuple[str, str]]
 
 
+def accuracy(tree: Tree) -> str:
+    """How far a simplified tree is from its actor at most, rounded up."""
+    bound = tree.error_bound
+    if tree.signature.categories:
+        return f"differs from the actor on at most {at_most(100 * bound, '%')} of the domain"
+    return f"within {at_most(bound, tree.signature.meaning.unit)} of the actor"
+
+
 def small_print(tree: Tree, seconds: float) -> str:
     open_branches = counted(tree.open_count, "open branch", "open branches")
     state = "Exact" if tree.complete else f"Partial, {open_branches}"
-    if tree.tolerance > ORDINARY_TOLERANCE:
+    if tree.approximation:
+        state = f"Approximate, {accuracy(tree)}"
+    elif tree.tolerance > ORDINARY_TOLERANCE:
         error = number(1.1 * tree.tolerance, tree.signature.meaning.unit, 2)
         state += f" (rounding error up to {error})"
     nodes = counted(tree.node_count, "node")
-    if tree.complete and tree.origin.uncompressed_nodes > tree.node_count:
+    if (
+        tree.complete
+        and not tree.approximation
+        and tree.origin.uncompressed_nodes > tree.node_count
+    ):
         nodes += f" instead of {_huge(tree.origin.uncompressed_nodes)} uncompressed"
     time = number(seconds, "s", 2) if seconds >= 1 else number(1000 * seconds, "ms", 2)
     rules = counted(tree.leaf_count, "rule")
@@ -49,13 +66,17 @@ def _huge(count: int) -> str:
     return f"{count / 10**power:.1f} × 10{raised}"
 
 
+def rule_noun(tree: Tree) -> str:
+    return "approximate rule" if tree.approximation else "rule"
+
+
 def node_title(tree: Tree, node: int) -> str:
     """A rule goes by its leaf id, as `tree.leaf_of` gives it."""
     kind = tree.kinds[node]
     if kind == ACTION:
-        return f"Rule {tree.slots[node]}"
+        return f"{'Approximate rule' if tree.approximation else 'Rule'} {tree.slots[node]}"
     if kind == SPLIT:
-        rules = counted(len(tree.leaves_under(node)), "rule")
+        rules = counted(len(tree.leaves_under(node)), rule_noun(tree))
         state = ", partly open" if _has_open(tree, node) else ""
         return f"{'Branch' if node else 'Whole tree'} with {rules}{state}"
     return "Open branch" if kind == OPEN else "Outside the domain"
@@ -85,10 +106,19 @@ def action_text(tree: Tree, node: int, output: int = 0) -> str:
     return amount(tree.signature.meaning, low, high)
 
 
-def card(tree: Tree, node: int, output: int = 0, hours: float | None = None) -> Card:
-    """`hours` is the time that the log spent in the node, where there is a log."""
+def card(
+    tree: Tree,
+    node: int,
+    output: int = 0,
+    hours: float | None = None,
+    most_terms: int | None = None,
+) -> Card:
+    """`hours` is the time that the log spent in the node, where there is a log.
+
+    With `most_terms`, a longer condition or formula keeps its strongest terms and ends in "+ …".
+    """
     kind, measured = tree.kinds[node], survey(tree)
-    title, conditions = node_title(tree, node), rule_conditions(tree, node)
+    title, conditions = node_title(tree, node), rule_conditions(tree, node, most_terms)
     if kind == OUTSIDE:
         return Card(title, conditions, "no action: a condition excludes this part", [])
     action = action_text(tree, node, output)
@@ -101,8 +131,10 @@ def card(tree: Tree, node: int, output: int = 0, hours: float | None = None) -> 
         else:
             facts.append((label, action + _limit_note(tree, node, output)))
     if kind == ACTION and not tree.signature.categories:
-        action = leaf_formula(tree, node, output)
+        action = leaf_formula(tree, node, output, most_terms)
         facts += _slopes(tree, node, output)
+    if tree.approximation:
+        facts.append(("Approximate", accuracy(tree).replace("differs", "the tree differs")))
     if hours is not None:
         facts.append(("In the log", number(hours, "h") if hours else "never"))
     facts.append(("Share of the domain", percent(measured.shares[node], measured.exact)))
@@ -113,52 +145,71 @@ def _limit_note(tree: Tree, node: int, output: int) -> str:
     measured = survey(tree)
     ends = np.array([[measured.low[node, output]], [measured.high[node, output]]])
     at_limit = (np.abs(ends - tree.limits[output]) <= tree.tolerance).all(axis=0).any()
-    return ", saturated" if at_limit else ""
+    return ", saturated" if at_limit and not tree.approximation else ""
 
 
-def leaf_formula(tree: Tree, node: int, output: int = 0) -> str:
+def leaf_formula(tree: Tree, node: int, output: int = 0, most_terms: int | None = None) -> str:
     """The leaf's action, with voltages written around 1.0 p.u."""
+    measured = survey(tree)
+    size = max(abs(measured.low[node, output]), abs(measured.high[node, output]))
+    return map_formula(tree, tree.maps[tree.slots[node], output], output, size, most_terms)
+
+
+def map_formula(tree: Tree, row: Floats, output: int, size: float, most_terms: int | None) -> str:
+    """One output's map, with the digits that keep an action of this `size` right to a thousandth.
+
+    A simplified tree's numbers are round already, and its error bound rests on them.
+    """
     from core.formula import printing
 
-    row, box = tree.maps[tree.slots[node], output], tree.domain.box
+    box, curved = tree.domain.box, tree.squash.kind == "tanh"
     free, centred = box[:, 1] > box[:, 0], near_one(tree)
     constant = float(row[:-1] @ np.where(free, centred, box[:, 0]) + row[-1])
+    reach = np.abs(box - centred[:, None]).max(axis=1)
+    used = np.flatnonzero(free & (row[:-1] != 0))
+    size = 1 / max(tree.squash.scale[output], 1) if curved else min(size, 1.0)
+    step = _FORMULA_ERROR * size / (len(used) + 1) if size > 0 else 0.0
+    if tree.approximation or not step:
+        step = _ROUNDING * 10 * float(np.abs(row).max())
+
+    def rounded(value: float, reach: float = 1.0) -> float:
+        return round(float(value), ceil(log10(reach / step))) if step else float(value)
+
+    strongest = used[np.argsort(-np.abs(row[used]) * reach[used], kind="stable")[:most_terms]]
     terms = [
-        printing.Term(float(row[i]), tree.signature.inputs[i].name, int(centred[i]))
-        for i in np.flatnonzero(free)
+        printing.Term(rounded(row[i], reach[i]), tree.signature.inputs[i].name, int(centred[i]))
+        for i in sorted(strongest)
     ]
-    is_noise = abs(constant) < _ROUNDING * np.abs(row).max()
-    digits = printing.DIGITS + _cancelled_digits(tree, node, output, constant)
-    expression = printing.affine(0.0 if is_noise else constant, terms, digits)
-    if tree.squash.kind == "tanh":
+    expression = printing.affine(rounded(constant), terms, 14)
+    if curved:
         scale, offset = tree.squash.scale[output], tree.squash.offset[output]
         expression = printing.squashed(expression, scale, offset)
     formula = f"{action_symbol(tree.signature, output)} = {printing.as_text(expression)}"
-    return (
-        f"{formula} {unit}"
-        if (unit := tree.signature.meaning.unit) and expression.is_Number
-        else formula
-    )
-
-
-def _cancelled_digits(tree: Tree, node: int, output: int, constant: float) -> int:
-    """On a steep leaf, large terms nearly cancel, and so need more digits than the action does."""
-    measured = survey(tree)
-    size = max(abs(measured.low[node, output]), abs(measured.high[node, output]))
-    size = 1.0 if tree.squash.kind == "tanh" else size
-    return min(floor(log10(abs(constant) / size)), 10) if 0 < size < abs(constant) else 0
+    if len(strongest) < len(used):
+        return f"{formula[:-1]} + …)" if curved else f"{formula} + …"
+    unit = tree.signature.meaning.unit
+    return f"{formula} {unit}" if unit and expression.is_Number else formula
 
 
 def _slopes(tree: Tree, node: int, output: int) -> list[tuple[str, str]]:
+    gains = _tanh_gains(tree, node, output) if tree.squash.kind == "tanh" else np.ones(2)
+    return slope_facts(tree, tree.maps[tree.slots[node], output, :-1], gains)
+
+
+def slope_unit(meaning: Meaning, per: str) -> str | None:
+    unit = meaning.unit
+    return (f"{unit}/{per}" if unit else f"per {per}") if per else unit and f"{unit} per unit"
+
+
+def slope_facts(tree: Tree, slopes: Floats, gains: Floats) -> list[tuple[str, str]]:
+    """The strongest slopes. `gains` are the least and the most that a squash multiplies them by."""
     box, inputs = tree.domain.box, tree.signature.inputs
-    slopes = tree.maps[tree.slots[node], output, :-1] * (box[:, 1] > box[:, 0])
+    slopes = slopes * (box[:, 1] > box[:, 0])
     if not slopes.any():
         return [("Slope", "0, constant")]
-    gains = _tanh_gains(tree, node, output) if tree.squash.kind == "tanh" else np.ones(2)
 
     def text(slope: float, per: str) -> str:
-        unit = tree.signature.meaning.unit
-        ratio = (f"{unit}/{per}" if unit else f"per {per}") if per else unit and f"{unit} per unit"
+        ratio = slope_unit(tree.signature.meaning, per)
         return span((slope * gains).min(), (slope * gains).max(), ratio)
 
     strongest = np.argsort(-np.abs(slopes) * (box[:, 1] - box[:, 0]))[:MOST_SLOPES]

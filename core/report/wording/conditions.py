@@ -2,9 +2,12 @@
 
 A test on voltages becomes a weighted mean whose weights add up to 1, so that its threshold is the
 voltage at which it switches when they are equal: 0.62·V4 + 0.38·V5 > 0.982. Any other test is
-scaled to its strongest input, with voltages written around 1.0.
+scaled to its strongest input, with voltages written around 1.0. The tests of a simplified tree are
+round already, and its error bound rests on them, so they are written as they are.
 """
 
+from collections.abc import Sequence
+from functools import cache
 from math import floor, log10
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -13,7 +16,7 @@ import numpy as np
 
 from core.arrays import Bools, Floats, Ints
 from core.report.wording.names import near_one
-from core.report.wording.numbers import decimals_for, fixed, trimmed
+from core.report.wording.numbers import decimals_for, fixed, number, trimmed
 from core.tree.model import Tree
 from core.tree.rules import needed_tests
 from core.tree.survey import survey
@@ -29,6 +32,7 @@ class _Table(NamedTuple):
     `rows` holds the weights and then the threshold, and `decimals` how to round each of them.
     """
 
+    tests: Floats
     rows: Floats
     decimals: Ints
     upward: Bools
@@ -41,20 +45,43 @@ _tables: WeakKeyDictionary[Tree, _Table] = WeakKeyDictionary()
 
 def test_text(tree: Tree, node: int) -> str:
     """The question that a split asks, short enough for a node; yes is its true branch."""
-    return _text(tree, node, True, 0, TERMS_IN_A_NODE)
-
-
-def rule_conditions(tree: Tree, node: int) -> list[str]:
-    """What leads to `node`, without what is implied. A smaller region gets more digits."""
-    terms, share = len(tree.signature.inputs), max(survey(tree).shares[node], 1e-12)
-    extra = 1 + min(floor(-log10(share) / max(tree.domain.dimension, 1) + 1e-9), MOST_EXTRA_DIGITS)
-    return [_text(tree, split, taken, extra, terms) for split, taken in needed_tests(tree, node)]
-
-
-def _text(tree: Tree, node: int, outcome: bool, extra: int, most_terms: int) -> str:
     if tree not in _tables:
-        _tables[tree] = _tabulate(tree)
-    table, slot = _tables[tree], tree.slots[node]
+        _tables[tree] = _tabulate(tree, tree.tests)
+    return _text(tree, _tables[tree], tree.slots[node], True, 0, TERMS_IN_A_NODE)
+
+
+def test_texts(tree: Tree, nodes: Sequence[int]) -> list[str]:
+    """As `test_text`, for splits that are shown together and need differ only from each other."""
+    table = _tabulate(tree, tree.tests[tree.slots[list(nodes)]])
+    return [_text(tree, table, slot, True, 0, TERMS_IN_A_NODE) for slot in range(len(nodes))]
+
+
+def rule_conditions(tree: Tree, node: int, most_terms: int | None = None) -> list[str]:
+    """What leads to `node`, without what is implied. A smaller region gets more digits."""
+    terms, share = most_terms or len(tree.signature.inputs), max(survey(tree).shares[node], 1e-12)
+    extra = 1 + min(floor(-log10(share) / max(tree.domain.dimension, 1) + 1e-9), MOST_EXTRA_DIGITS)
+    steps = needed_tests(tree, node)
+    table = _tabulate(tree, tree.tests[tree.slots[[split for split, _ in steps]]])
+    return [_text(tree, table, i, taken, extra, terms) for i, (_, taken) in enumerate(steps)]
+
+
+def _round_test(tree: Tree, row: Floats) -> tuple[str, str] | None:
+    """Both sides of a test on one input, a mean or a difference, with every digit."""
+    names, used = tree.signature.names, np.flatnonzero(row[:-1])
+    weights = row[used]
+    if len(used) == 2 and sorted(weights) == [-1, 1]:
+        left = " − ".join(names[i] for i in used[np.argsort(-weights)])
+    elif len(used) and np.allclose(weights, 1 / len(used), rtol=1e-12, atol=0):
+        left = " + ".join(names[i] for i in used)
+        left = f"({left})/{len(used)}" if len(used) > 1 else left
+    else:
+        return None
+    return left, number(-row[-1], digits=12)
+
+
+def _text(tree: Tree, table: _Table, slot: int, outcome: bool, extra: int, most_terms: int) -> str:
+    if tree.approximation and (sides := _round_test(tree, table.tests[slot])):
+        return f" {_SIGNS[True, outcome]} ".join(sides)
     *exact, threshold = table.rows[slot].tolist()
     *decimals, threshold_decimals = (table.decimals[slot] + extra).tolist()
     weights = [round(weight, places) for weight, places in zip(exact, decimals, strict=True)]
@@ -80,13 +107,13 @@ def _text(tree: Tree, node: int, outcome: bool, extra: int, most_terms: int) -> 
     return f"{left or 0} {_SIGNS[bool(table.upward[slot]), outcome]} {right}"
 
 
-def _tabulate(tree: Tree) -> _Table:
+def _tabulate(tree: Tree, tests: Floats) -> _Table:
     box, centred = tree.domain.box, near_one(tree)
     widths = box[:, 1] - box[:, 0]
     centred &= widths > 0
     centre = np.where(widths > 0, centred, box[:, 0])
-    weights = tree.tests[:, :-1] * (widths > 0)
-    at_centre = tree.tests[:, :-1] @ centre + tree.tests[:, -1]
+    weights = tests[:, :-1] * (widths > 0)
+    at_centre = tests[:, :-1] @ centre + tests[:, -1]
 
     effects = np.abs(weights) * widths
     strongest = effects.argmax(axis=1)
@@ -108,7 +135,12 @@ def _tabulate(tree: Tree) -> _Table:
     # The weight that was scaled to 1 must survive the rounding.
     decimals[:, :-1] = np.maximum(decimals[:, :-1], 0)
     decimals += _digits_to_differ(rows * 10.0**decimals)[:, None]
-    return _Table(rows, decimals, scale > 0, centred.tolist(), widths.tolist())
+    return _Table(tests, rows, decimals, scale > 0, centred.tolist(), widths.tolist())
+
+
+@cache
+def _mixers(count: int) -> Ints:
+    return np.random.default_rng(0).integers(1, 2**62, count)
 
 
 def _digits_to_differ(rows: Floats) -> Ints:
@@ -117,7 +149,7 @@ def _digits_to_differ(rows: Floats) -> Ints:
     The rows are in units of their last digit. They are compared through a hash, where a chance
     collision only costs a digit.
     """
-    mixers = np.random.default_rng(0).integers(1, 2**62, rows.shape[1])
+    mixers = _mixers(rows.shape[1])
 
     def readings(some: Floats, extra: int) -> Ints:
         return np.rint(some * 10.0**extra).clip(-(2.0**62), 2.0**62).astype(np.int64) @ mixers

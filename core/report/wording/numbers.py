@@ -49,6 +49,11 @@ def round_up(value: float, decimals: int) -> float:
     return -round_down(-value, decimals)
 
 
+def at_most(bound: float, unit: str | None = "") -> str:
+    """An upper bound to two digits, rounded up."""
+    return number(round_up(bound, significant_decimals(bound, 2)), unit, 12)
+
+
 def span(low: float, high: float, unit: str | None = "", joint: str = "to") -> str:
     """A range, rounded outward; one number where its ends agree."""
     if not (isfinite(low) and isfinite(high)):

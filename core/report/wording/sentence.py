@@ -4,6 +4,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.report.wording.amounts import Amounts
+from core.report.wording.approximation import by_rules
 from core.report.wording.axes import candidate_axes, input_phrase, voltage_inputs
 from core.report.wording.choices import choices
 from core.report.wording.direction import clearest_signs, direction, on_equal_voltages
@@ -26,6 +27,8 @@ def summary(tree: Tree, output: int = 0, agent: str = "actor") -> str:
         sentences = _partial(tree, output)
     elif not np.isfinite(survey(tree).low[0, output]):
         sentences = ["The conditions leave only a border of the domain. Loosen them."]
+    elif tree.approximation:
+        sentences = by_rules(tree, output, subject)
     elif tree.signature.categories:
         sentences = choices(tree, subject)
     else:

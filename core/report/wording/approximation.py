@@ -1,0 +1,32 @@
+"""What a simplified tree's rules say about the actor itself."""
+
+import numpy as np
+
+from core.report.wording.cards import accuracy, action_text
+from core.report.wording.conditions import rule_conditions
+from core.report.wording.names import amount
+from core.report.wording.numbers import counted, percent
+from core.tree.model import Tree
+from core.tree.survey import survey
+
+
+def by_rules(tree: Tree, output: int, subject: str) -> list[str]:
+    """The number of rules, and the largest one, with its range widened by the error bound."""
+    measured, rules = survey(tree), counted(tree.leaf_count, "rule")
+    if tree.signature.categories:
+        opening = f"Approximate: a tree of {rules} {accuracy(tree)}."
+    else:
+        opening = (
+            f"Approximate: {rules} {'stays' if tree.leaf_count == 1 else 'stay'} {accuracy(tree)}."
+        )
+    node = int(tree.leaf_nodes[measured.shares[tree.leaf_nodes].argmax()])
+    conditions = " and ".join(rule_conditions(tree, node))
+    share = percent(measured.shares[node], measured.exact)
+    where = f"where {conditions} ({share} of the domain)" if conditions else "everywhere"
+    if tree.signature.categories:
+        return [opening, f"Its largest rule picks {action_text(tree, node)} {where}."]
+    ends = np.array([measured.low[node, output], measured.high[node, output]])
+    low, high = np.clip(ends + tree.error_bound * np.array([-1, 1]), *tree.limits[output]).tolist()
+    does = amount(tree.signature.meaning, low, high)
+    does = does if does[0].islower() else f"outputs {does}"
+    return [opening, f"{subject} {does} {where}."]
