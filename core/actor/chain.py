@@ -54,6 +54,10 @@ class Chain:
     def width(self) -> int:
         return len(self.shift)
 
+    @property
+    def input_count(self) -> int:
+        return (self.layers[0].weight if self.layers else self.pending).shape[-1]
+
     def linear(self, weight: ArrayLike, bias: ArrayLike | None = None) -> "Chain":
         self._require_no_tail()
         shape = np.shape(weight)
@@ -115,12 +119,12 @@ class Chain:
 
     def softmax(self) -> "Chain":
         """Only `argmax` may follow, for which it changes nothing."""
-        self._require_no_tail()
+        if self.tail != "Softmax":
+            self._require_no_tail()
         return replace(self, tail="Softmax")
 
     def argmax(self) -> "Chain":
-        if self.tail != "Softmax":
-            self._require_no_tail()
+        self.softmax()  # refuses any other tail
         if self.width < 2:
             raise InputError("argmax needs two or more outputs to choose from; this actor has one.")
         return replace(self._with_layers(self._placed()), tail="argmax")

@@ -60,9 +60,12 @@ def _open(source: Source, options: Options) -> Actor:
 def _settle(reading: Reading, options: Options) -> Actor:
     if options.normalizer is None or options.normalizer == "none":
         return settle(reading, options, None)
+    return settle(reading, options, load_normalizer(options.normalizer))
+
+
+def load_normalizer(given: Any, **settings: float) -> Chain | None:
     with _refusals_naming("normalizer"):
-        normalizer = _reader("normalizer").read_normalizer(options.normalizer)
-    return settle(reading, options, normalizer)
+        return _reader("normalizer").read_normalizer(given, **settings)
 
 
 def _reader(name: str) -> Any:

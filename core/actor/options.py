@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from core.actor.chain import smooth_layer
+from core.actor.chain import Chain, smooth_layer
 from core.arrays import Floats
 from core.errors import InputError
 
@@ -34,7 +34,7 @@ class Options:
     activation: str | None = None
     squash: str | None = None
     action_range: ArrayLike | None = None
-    normalizer: str | Path | bytes | None = None
+    normalizer: str | Path | bytes | Chain | None = None
     unit: str | None = None
     sign: str | None = None
     mode: str | None = None

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from zipfile import ZipFile
@@ -78,3 +78,6 @@ class Reading:
     whole: bool = False
     input_ranges: tuple[Range | None, ...] = ()
     signature: Signature | None = None
+
+    def asking(self, option: str, reason: str) -> Self:
+        return replace(self, silent={**self.silent, option: reason})

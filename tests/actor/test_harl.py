@@ -40,6 +40,10 @@ def test_harl_and_spinning_up_heads():
     pi = library_module(spinup + "SquashedGaussianMLPActor", **body, act_limit=np.float32(2))
     actor = load_actor(library_module(spinup + "MLPActorCritic", pi=pi))
     assert_same(actor, lambda x: 2 * net(x).tanh())
+    squashed = nn.Sequential(*net, nn.Tanh())
+    assert_same(
+        load_actor(library_module("harl.ppo.network.ActorNetwork", actor=squashed)), squashed
+    )
     with pytest.raises(InputError, match="a critic"):
         load_actor(library_module(sac + "Critic", q1=net))
 

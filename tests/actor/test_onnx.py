@@ -33,6 +33,15 @@ def model_of(*steps, shape=(1, 3), opset=13):
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)])
 
 
+def test_output_named_as_the_action_is_chosen_among_several():
+    matrix = np.float32([[1, 2], [3, 4], [5, 6]])
+    model = model_of(("MatMul", matrix), ("Sin",))
+    model.graph.node[0].output[0] = model.graph.node[1].input[0] = "action"
+    model.graph.output.append(onnx.ValueInfoProto(name="action"))
+    actor = read_actor(model.SerializeToString(), "a.onnx")
+    np.testing.assert_allclose(actor.predict(OBS), OBS @ matrix, atol=1e-5)
+
+
 KERAS = [("MatMul", weights(3, 3)), ("Add", weights(3)), ("Relu",), ("MatMul", weights(3, 3))]
 MATLAB = [
     *(("Sub", weights(1, 1, 1, 3)), ("Conv", weights(4, 1, 1, 3), weights(4))),

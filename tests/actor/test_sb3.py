@@ -105,6 +105,25 @@ def test_exported_sac_actor_is_read_past_its_noise_branch(form, sde):
     assert_same(read_actor(data, "actor", action_range=ranges), model)
 
 
+@pytest.mark.parametrize(
+    ("actions", "keywords", "asked"),
+    [
+        (TWO_DEVICES, {}, {"squash": "clip"}),
+        (TWO_DEVICES, {"sde": True, "squash_output": True}, {}),
+        (Discrete(4), {}, None),
+    ],
+)
+def test_exported_ppo_policy_gives_its_action(actions, keywords, asked):
+    model = make(PPO, Feeder(actions), **RELU, **keywords)
+    data, options = GRAPHS["onnx"](Deterministic(model.policy).eval()), {}
+    if asked is not None:
+        options = asked | {"action_range": np.transpose([actions.low, actions.high])}
+        with pytest.raises(MissingOptions) as missing:
+            read_actor(data, "ppo.onnx")
+        assert missing.value.options == tuple(options)
+    assert_same(read_actor(data, "ppo.onnx", **options), model)
+
+
 class Scaling(FlattenExtractor):
     def forward(self, observations):
         return 2 * observations
@@ -178,6 +197,32 @@ def test_vecnormalize_beside_the_zip_is_asked_about_then_applied(
     assert_same(load_actor(path, normalizer="none"), model)
 
 
+@pytest.mark.parametrize(("dtype", "centre"), [(np.float32, 1), (np.float64, 0)])
+def test_off_policy_zip_shows_vecnormalize_by_its_last_observations(tmp_path, dtype, centre):
+    class Grid(Feeder):
+        def reset(self, seed=None, options=None):
+            return centre + OBS[0] / 40, {}
+
+        def step(self, action):
+            return centre + OBS[1] / 40, 0.0, False, False, {}
+
+    env = DummyVecEnv([lambda: Grid(sensors=Box(-np.inf, np.inf, (3,), dtype))])
+    model = make(TD3, env).learn(3)
+    assert_same(load_actor(zipped(model, tmp_path)), model)
+    with pytest.raises(MissingOptions, match="as after VecNormalize"):
+        load_actor(zipped(make(TD3, VecNormalize(env)).learn(3), tmp_path))
+
+
+def test_shared_layers_from_before_version_1_8_come_first(tmp_path):
+    model = make(PPO, **RELU)
+    state = {
+        key.replace("policy_net.0", "shared_net.0").replace("policy_net.2", "policy_net.0"): value
+        for key, value in model.policy.state_dict().items()
+    }
+    model.policy.state_dict = lambda: state
+    assert_same(load_actor(zipped(model, tmp_path)), model)
+
+
 def test_another_zips_normalizer_is_no_sign(tmp_path):
     model = make(SAC)
     zipped(model, tmp_path, "other.zip")
@@ -213,5 +258,9 @@ def test_bare_policy_weights_need_their_options(tmp_path):
     ranges = np.transpose([TWO_DEVICES.low, TWO_DEVICES.high])
     options = {"activation": "relu", "squash": "tanh", "action_range": ranges}
     assert_same(load_actor(model.policy.state_dict(), **options), model)
+    chooser = make(DQN, Feeder(Discrete(4)))
+    assert_same(
+        load_actor(chooser.policy.state_dict(), activation="relu", squash="argmax"), chooser
+    )
     with pytest.raises(InputError, match="log_std"):  # gSDE's clip has no weights
         load_actor(make(SAC, sde=True).policy.state_dict(), **options)

@@ -133,8 +133,10 @@ def test_live_module_is_read_as_in_evaluation_and_left_alone():
         lambda m, x: -torch.minimum(m.net(x), m.scale).clamp(min=-3),
         lambda m, x: (torch.relu(x @ m.first.weight.t()) @ m.middle.weight)[:, 1:3],
         lambda m, x: m.net(x).mul_(2).clamp_(-1, 1),
+        lambda m, x: m.middle(m.first(x).relu()).chunk(2, dim=-1)[0].tanh(),
+        lambda m, x: m.middle(m.first(x).relu()).split([1, 4], dim=1)[1],
     ],
-    ids=["normalised", "sigmoid", "argmax", "minimum", "sliced", "in place"],
+    ids=["normalised", "sigmoid", "argmax", "minimum", "sliced", "in place", "chunk", "split"],
 )
 def test_graphs_follow_a_custom_forward(form, function):
     net = Custom(function)
@@ -291,6 +293,42 @@ def test_statistics_in_a_checkpoint_are_asked_about():
     assert_same(actor, lambda x: net((x - 1) / 2))
 
 
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"running_mean": torch.ones(3)},
+        {"stats": {"mu": np.ones(3), "sigma": np.ones(3)}},
+        {"v_min": [0.9] * 3},
+        {"obsRms": {"count": 1}},
+        {"action_model": {"state_means": [1.0] * 3}},
+    ],
+)
+def test_statistics_under_other_names_are_asked_about(extra):
+    with pytest.raises(MissingOptions, match="--normalizer"):
+        read_actor(saved({"model": mlp(3, 4, 1).state_dict(), **extra}), "a.pt", **PLAIN)
+
+
+def test_ordinary_training_state_is_set_aside():
+    net, other = mlp(3, 4, 1), mlp(4, 4, 1).state_dict()
+    checkpoint = {
+        "actor": net.state_dict() | {"log_std": torch.zeros(1)},
+        **dict.fromkeys(("targetActor", "criticNet", "q_net"), other),
+        "scaler": torch.amp.GradScaler("cpu").state_dict(),
+        "config": {"normalize_advantage": True, "rms_prop_eps": 1e-5, "terms": 3, "max_steps": 9},
+    }
+    assert_same(read_actor(saved(checkpoint), "a.pt", **PLAIN), net)
+    with pytest.raises(InputError, match="target network"):
+        read_actor(saved(net.state_dict()), "td3_actor_target.pt", **PLAIN)
+
+
+def test_range_beside_a_bare_tanh_is_asked_about():
+    net = nn.Sequential(*mlp(3, 4, 1), nn.Tanh())
+    data = saved({"actor": net, "max_action": 2.0})
+    with pytest.raises(MissingOptions, match="max_action"):
+        read_actor(data, "a.pt")
+    assert_same(read_actor(data, "a.pt", action_range=(-2, 2)), lambda x: 2 * net(x))
+
+
 def around(*middle):
     return nn.Sequential(nn.Linear(3, 4), *middle, nn.Linear(4, 1)).state_dict()
 
@@ -305,6 +343,8 @@ def around(*middle):
         (lambda: around(nn.ReLU()) | {"gain": torch.ones(1)}, "gain"),
         (lambda: nn.ModuleList([mlp(1, 4, 1), mlp(1, 4, 1)]).state_dict(), "one stack"),
         (lambda: {"attacker": around(), "defender": around()}, "attacker, defender"),
+        (lambda: {f"l{n}.weight": torch.eye(3) for n in (3, 2, 1)}, "order that is certain"),
+        (lambda: {"fc.weight": torch.eye(3), "target.weight": torch.eye(3)}, "target.weight"),
         (lambda: {"critic": around()}, "a critic"),
         (lambda: {"0.weight": torch.full((1, 3), torch.nan)}, "NaN"),
         (lambda: {"0.weight": torch.ones(1).expand(10**6, 10**6)}, "too large"),

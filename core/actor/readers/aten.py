@@ -38,8 +38,9 @@ class Operators:
             self.overwritten.update(dict.fromkeys(self.views.get(first, ())))
             self.overwritten[first] = value
         elif name in _VIEWS:
-            pairs = zip(first, value, strict=True) if isinstance(first, list) else [(first, value)]
-            for base, view in pairs:
+            views = value if isinstance(value, list) else [value]
+            bases = first if isinstance(first, list) else [first] * len(views)
+            for base, view in zip(bases, views, strict=True):
                 if isinstance(base, Signal):
                     self.views[view] = self.views.setdefault(base, [base])
                     self.views[view].append(view)
@@ -188,6 +189,9 @@ _VIEWS: dict[str, Callable[..., Any]] = {
     "flatten": _flatten,
     "squeeze": _squeeze,
     "slice": _slice,
+    "chunk": lambda x, chunks, dim=0: graph.chunk(x, chunks, dim),
+    "split": lambda x, split_size, dim=0: graph.split(x, split_size, dim),
+    "split_with_sizes": lambda x, split_sizes, dim=0: graph.split(x, split_sizes, dim),
     "unsqueeze": lambda x, dim: rearrange(x, lambda a: np.expand_dims(a, dim)),
     "select": lambda x, dim, index: rearrange(x, lambda a: np.take(a, int(index), dim)),
     "t": lambda x: rearrange(x, np.transpose),

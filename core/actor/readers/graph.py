@@ -6,6 +6,7 @@ A graph is run on one symbolic observation. Each value in it is a constant or a 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -107,6 +108,8 @@ class Budget:
 
     def spend(self, value: Any) -> None:
         self.steps += 1
+        for piece in value if isinstance(value, list) else ():
+            self.spend(piece)
         if isinstance(value, np.ndarray):
             self.numbers += value.size
         elif isinstance(value, Signal) and isinstance(chain := value.chain, Chain):
@@ -272,6 +275,20 @@ def rearrange(value: Any, move: Callable[[Any], Any]) -> Any:
     check_parameters(order.size, value.size)
     picks = order.reshape(-1, 1) == np.arange(value.size)
     return value.then(lambda chain: chain.linear(picks), order.shape)
+
+
+def split(value: Any, sizes: Any, axis: int) -> list[Any]:
+    """Pieces along an axis, of these sizes or all of one size."""
+    length = value.shape[axis]
+    cuts = np.cumsum(sizes)[:-1] if np.ndim(sizes) else range(sizes, length, sizes)
+    if len(cuts) > 64:
+        raise unsupported(f"a split into {len(cuts) + 1} pieces")
+    pieces = np.split(np.arange(length), cuts)
+    return [rearrange(value, partial(np.take, indices=each, axis=axis)) for each in pieces]
+
+
+def chunk(value: Any, count: int, axis: int) -> list[Any]:
+    return split(value, -(-value.shape[axis] // count), axis)
 
 
 def reshape(value: Any, shape: Sequence[int], batch: int = 1) -> Any:

@@ -18,11 +18,18 @@ _VEC_NORMALIZE = "stable_baselines3.common.vec_env.vec_normalize.VecNormalize"
 _IN_NAME = re.compile(r"[._-]?vec_?norm(ali[sz]e)?(?!.*vec_?norm)", re.IGNORECASE)
 
 
-def read_normalizer(given: str | Path | bytes) -> Chain | None:
-    """The steps from raw observations to the network's inputs; None if there are none."""
+def read_normalizer(
+    given: str | Path | bytes | Chain, epsilon: float = 1e-8, clip_obs: float = 10.0
+) -> Chain | None:
+    """The steps from raw observations to the network's inputs; None if there are none.
+
+    A hARL dump holds neither `epsilon` nor `clip_obs`; these are hARL's defaults.
+    """
+    if isinstance(given, Chain):
+        return given
     data = given if isinstance(given, bytes) else Source.from_path(given).data
     if data.startswith(b"PK"):
-        return _statistics(read_npz(io.BytesIO(data)))
+        return _statistics(read_npz(io.BytesIO(data)), epsilon, clip_obs)
     record = read_pickle(data) if data.startswith(b"\x80") else None
     if not isinstance(record, Record) or record.name != _VEC_NORMALIZE:
         raise _not_a_normalizer()
@@ -63,7 +70,7 @@ def read_npz(stream: io.BytesIO) -> dict[str, Any]:
     return arrays
 
 
-def _statistics(arrays: dict[str, Any]) -> Chain:
+def _statistics(arrays: dict[str, Any], epsilon: float, clip_obs: float) -> Chain:
     if arrays.keys() == {"mean", "std"}:
         mean, spread = arrays["mean"].ravel(), arrays["std"].ravel().astype(np.float64)
         return Chain.start(mean.size).standardize(mean, spread**2, 0.0)
@@ -74,7 +81,7 @@ def _statistics(arrays: dict[str, Any]) -> Chain:
             "The normalizer holds the statistics of the objective, which hARL saves under the "
             "same tag after those of the observations. Give the earlier dump."
         )
-    return _clipped(arrays["mean"], arrays["var"], 1e-8, 10.0)  # hARL's defaults
+    return _clipped(arrays["mean"], arrays["var"], epsilon, clip_obs)
 
 
 def _clipped(mean: Any, variance: Any, epsilon: Any, limit: Any) -> Chain:

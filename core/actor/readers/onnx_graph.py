@@ -35,7 +35,10 @@ _ATTRIBUTES = {
     "HardSigmoid": "alpha beta",
     "LeakyRelu": "alpha",
     "Reshape": "allowzero",
+    "ReduceLogSumExp": "axes keepdims noop_with_empty_axes",
     "Shape": "start end",
+    "Slice": "starts ends axes",
+    "Split": "axis split num_outputs",
     "Transpose": "perm",
 }
 _FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
@@ -50,7 +53,39 @@ def read(source: Source, options: Options) -> Reading:
     run = _Run(model, source)
     signature = stored_signature(model)
     own = signature and stored_actor(model.graph, run.values)
-    return Reading(Chain.of(own) if own else run.output(), signature=signature)
+    if own:
+        return Reading(Chain.of(own), signature=signature)
+    action = _action_output(model.graph)
+    reading = Reading(run.output(action), signature=signature)
+    if len(model.graph.output) > 1 and _is_sb3_action(model.graph, action):
+        option = {"": "squash", "Tanh": "action_range"}.get(reading.chain.tail)
+        if option:
+            return reading.asking(option, "Stable-Baselines3 limits the action outside the network")
+    return reading
+
+
+def _action_output(body: onnx.GraphProto) -> str:
+    """Of several outputs, the one named as the action, or that of a Stable-Baselines3 policy."""
+    names = [each.name for each in body.output]
+    chosen = [name for name in names if name.lower() in ("act", "action", "actions")]
+    chosen = chosen or [name for name in names[:1] if _is_sb3_action(body, name)]
+    if len(chosen) != 1:
+        graph.check_one_output(len(names))
+    return (chosen or names)[0]
+
+
+def _is_sb3_action(body: onnx.GraphProto, output: str) -> bool:
+    sources = (name for node in _nodes_behind(body, output) for name in node.input)
+    return any(name.endswith("action_net.weight") for name in sources)
+
+
+def _nodes_behind(body: onnx.GraphProto, output: str) -> list[onnx.NodeProto]:
+    needed, nodes = {output}, []
+    for node in reversed(body.node):
+        if needed.intersection(node.output):
+            needed.update(filter(None, node.input))
+            nodes.append(node)
+    return nodes[::-1]
 
 
 class _Run:
@@ -61,6 +96,7 @@ class _Run:
         self.companions: dict[str, bytes | None] = {}
         self.values: dict[str, Any] = {t.name: self.array(t) for t in model.graph.initializer}
         self.batch = 1
+        self.log_totals: dict[Signal, tuple[Signal, int]] = {}
 
     def array(self, tensor: TensorProto) -> Any:
         check_parameters(*tensor.dims)
@@ -88,18 +124,19 @@ class _Run:
         start = int(entries.get("offset", 0))
         return data[start : start + int(entries.get("length", len(data)))]
 
-    def output(self) -> Chain:
+    def output(self, action: str) -> Chain:
         inputs = [each for each in self.graph.input if each.name not in self.values]
         graph.check_one_input([each.name for each in inputs])
-        graph.check_one_output(len(self.graph.output))
         self.values[inputs[0].name] = self.observation(inputs[0].type.tensor_type)
         budget = graph.Budget()
-        for node in self.graph.node:
-            if node.output[0] in self.values:
-                raise ValueError(f"{node.output[0]} is assigned twice")
-            self.values[node.output[0]] = value = self.apply(node)
-            budget.spend(value)
-        return graph.result([self.values[each.name] for each in self.graph.output])
+        for node in _nodes_behind(self.graph, action):
+            budget.spend(value := self.apply(node))
+            parts = value if isinstance(value, list) else [value]
+            for name, part in zip(node.output, parts, strict=False):
+                if name in self.values:
+                    raise ValueError(f"{name} is assigned twice")
+                self.values[name] = part
+        return graph.result(self.values[action])
 
     def observation(self, declared: Any) -> Signal:
         if declared.elem_type not in (*_FLOATS, TensorProto.FLOAT16):
@@ -123,16 +160,34 @@ class _Run:
         attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
         for name in attributes.keys() - _ATTRIBUTES.get(op, "").split():
             raise unsupported(f"the operation {op} with the attribute {name}")
-        for family in (self.layer, self.layout, self.constant_part):
+        if op == "Split":
+            sizes, axis = [*inputs[1:], attributes.get("split")][0], attributes.get("axis", 0)
+            if sizes is None:
+                return graph.chunk(inputs[0], len(node.output), axis)
+            return graph.split(inputs[0], sizes, axis)
+        for family in (self.log_softmax, self.layer, self.layout, self.constant_part):
             if (value := family(op, inputs, attributes)) is not None:
                 return value
         raise unsupported(f"the operation {op}" + (f" with {attributes}" if attributes else ""))
+
+    def log_softmax(self, op: str, inputs: list[Any], attributes: dict[str, Any]) -> Any:
+        """x - logsumexp(x), as torch's Categorical spells it."""
+        match op, inputs:
+            case "ReduceLogSumExp", [Signal() as x, *given] if attributes.get("keepdims", 1):
+                (axis,) = given[0] if given else attributes["axes"]
+                total = x.refused(unsupported(f"the operation {op}"))
+                total = Signal(total.chain, np.zeros(x.shape).sum(axis, keepdims=True).shape)
+                self.log_totals[total] = (x, axis)
+                return total
+            case "Sub", [x, Signal() as total] if self.log_totals.get(total, [None])[0] is x:
+                return graph.across(Chain.softmax, *self.log_totals[total])
+        return None
 
     def layer(self, op: str, inputs: list[Any], attributes: dict[str, Any]) -> Any:
         get = attributes.get
         match op, inputs:
             case "Div", [left, _] if not _is_real(left):
-                return None  # integer division truncates
+                return None  # sizes, which `constant_part` divides
             case "Add" | "Sub" | "Mul" | "Div", [left, right]:
                 return arithmetic(op.lower(), left, right)
             case "Sum" | "Max" | "Min", _:
@@ -210,6 +265,7 @@ class _Run:
                 check_parameters(prod(x.shape) // x.shape[axis], constant(picks).size)
                 return rearrange(x, lambda array: np.take(array, picks, axis))
             case "Slice", [x, *parts]:
+                parts = parts or [np.array(get(key)) for key in ("starts", "ends")] + [get("axes")]
                 return rearrange(x, lambda array: array[_slices(array.ndim, *parts)])
         return None
 
@@ -220,6 +276,8 @@ class _Run:
                 return np.array(sizes, dtype=np.int64)
             case _ if any(isinstance(value, Signal) for value in inputs[:1]):
                 return None
+            case "Div", [left, right] if constant(right).size == 1 and (left * right >= 0).all():
+                return left // right.item()
             case "Constant", []:
                 (value,) = attributes.values()
                 return self.array(value) if isinstance(value, TensorProto) else np.array(value)

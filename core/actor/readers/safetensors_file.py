@@ -4,7 +4,7 @@ import numpy as np
 from safetensors import deserialize
 
 from core.actor.options import Options
-from core.actor.readers.state_dict import check_not_named_critic, read_state_dict
+from core.actor.readers.state_dict import check_file_name, read_state_dict
 from core.actor.readers.tensors import DTYPES
 from core.actor.source import Reading, Source
 from core.errors import InputError
@@ -13,7 +13,7 @@ _KINDS = {"F32": "Float", "F64": "Double", "F16": "Half", "BF16": "BFloat16", "I
 
 
 def read(source: Source, options: Options) -> Reading:
-    check_not_named_critic(source)
+    check_file_name(source)
     tensors = {}
     for name, entry in sorted(deserialize(source.data)):
         if entry["dtype"] not in _KINDS:

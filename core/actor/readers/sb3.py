@@ -181,8 +181,21 @@ def _sign_of_normalizer(
     # Off-policy algorithms fill _last_original_obs with or without VecNormalize.
     if family == "PPO" and data.get("_last_original_obs") is not None:
         return "it was trained inside VecNormalize"
-    if data.get("_last_obs") is not None:
-        last = numpy_array(_entry(data, "_last_obs")).reshape(-1, low.size)
-        if not np.allclose(last, np.clip(last, low, high), rtol=1e-6, atol=0):
-            return "its last observation lies outside the observation space, as after VecNormalize"
+    last, raw = (
+        None if data.get(key) is None else numpy_array(_entry(data, key)).reshape(-1, low.size)
+        for key in ("_last_obs", "_last_original_obs")
+    )
+    if last is None:
+        return None
+    if not np.allclose(last, np.clip(last, low, high), rtol=1e-6, atol=0):
+        return "its last observation lies outside the observation space, as after VecNormalize"
+    if raw is not None and _is_standardised(last, raw):
+        return "its last observation differs from the original one, as after VecNormalize"
     return None
+
+
+def _is_standardised(last: Any, raw: Any) -> bool:
+    """Without VecNormalize, `raw` is one step before `last`: of its type, and no voltage leaps."""
+    voltages = np.abs(raw - 1) <= 0.2
+    leaps = voltages.mean() > 0.5 and (np.abs(last - 1)[voltages] > 0.5).any()
+    return bool(leaps or last.dtype != raw.dtype)

@@ -10,7 +10,7 @@ import numpy as np
 
 from core.actor.chain import Chain, smooth_layer
 from core.actor.options import Options, contradiction
-from core.actor.readers.graph import check_steps, unsupported
+from core.actor.readers.graph import check_steps
 from core.actor.readers.tensors import is_tensor, to_array
 from core.actor.source import Reading, Source, not_the_actor
 from core.errors import InputError
@@ -19,16 +19,18 @@ from core.limits import check_parameters
 Parts = dict[str, dict[str, Any]]
 
 
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<![a-z])({pattern})(?![a-z])", re.IGNORECASE)
+def words(pattern: str) -> re.Pattern[str]:
+    """Matches whole words of a name, in snake_case or camelCase."""
+    border = "(?:(?<![A-Za-z])|(?![A-Za-z])|(?<=[a-z])(?=[A-Z]))"
+    return re.compile(f"{border}(?i:{pattern}){border}")
 
 
-ACTOR_WORDS = _words("actor|policy|pi|mu|mean")
-CRITIC_WORDS = _words(r"(?<!actor[_-])critics?|qf|q\d|value|vf|^[qv](?=\.)")
-TRAINING_WORDS = _words("target|targ|optim|optimi[sz]er|opt")
-_NOISE_WORDS = _words("log_?std")
-_FIRST_WORDS = _words("in|input|body|trunk|backbone|encoder|features|latent|shared")
-_LAST_WORDS = _words("out|output|head|final|last|mu|mean|action|logits")
+ACTOR_WORDS = words("actor|policy|pi|mu|mean|action_net")
+CRITIC_WORDS = words(r"(?<!actor[_-])(?<!actor)critics?|qf|q\d|value|vf|^[qv](?=\.)")
+TRAINING_WORDS = words("target|targ|optim|optimi[sz]er|opt")
+_NOISE_WORDS = words("log_?std")
+_FIRST_WORDS = words("in|input|body|trunk|backbone|encoder|features|latent|shared")
+_LAST_WORDS = words("out|output|head|final|last|mu|mean|action|logits")
 _BATCH_NORM = {"running_mean", "running_var", "weight", "bias", "num_batches_tracked"}
 _SILENT = {
     "activation": "weights alone do not say what lies between the layers",
@@ -36,10 +38,12 @@ _SILENT = {
 }
 
 
-def check_not_named_critic(source: Source) -> None:
-    """A critic's bare layers look just like an actor's; only the file's name tells."""
-    if _words("critics?").search(source.stem) and not ACTOR_WORDS.search(source.stem):
+def check_file_name(source: Source) -> None:
+    """A critic's or a target's layers look just like an actor's; only the file's name tells."""
+    if words("critics?").search(source.stem) and not ACTOR_WORDS.search(source.stem):
         raise not_the_actor("a critic, by its name")
+    if words("(actor[_-]?target|target[_-]?actor)$").search(source.stem):
+        raise not_the_actor("the target network, a delayed copy that is used only in training")
 
 
 def is_cleanrl(tensors: Mapping[Any, Any]) -> bool:
@@ -92,7 +96,7 @@ def leftover(keys: list[str]) -> InputError:
 
 
 def _actor_parts(tensors: Mapping[str, Any]) -> Parts:
-    """Set aside critics, targets and the noise's scale, where the rest is named as the actor."""
+    """Set aside critics, targets and the noise's scale."""
 
     def is_side_part(key: str) -> bool:
         if _NOISE_WORDS.search(key):  # gSDE's matrix stays, since it hints at a hidden clip
@@ -102,8 +106,14 @@ def _actor_parts(tensors: Mapping[str, Any]) -> Parts:
     kept = {key: value for key, value in tensors.items() if not is_side_part(key)}
     if not kept:
         raise not_the_actor("a critic or a target network" if tensors else "an empty file")
-    if len(kept) < len(tensors) and not any(map(ACTOR_WORDS.search, kept)):
-        raise leftover([key for key in tensors if key not in kept])
+    # Where nothing is named as the actor, a layer called value or target may belong to it.
+    doubtful = [
+        key
+        for key in tensors
+        if not _NOISE_WORDS.search(key) and re.sub("_target|target[._]", "", key) not in kept
+    ]
+    if doubtful and not any(map(ACTOR_WORDS.search, kept)):
+        raise leftover(doubtful)
     return group_parts(kept)
 
 
@@ -139,6 +149,8 @@ def _stack(parts: Parts, options: Options, in_file_order: bool) -> Chain:
 
 
 def _leftover_parts(parts: Parts) -> InputError:
+    for name in filter(lambda name: _is_batch_norm(parts[name]), parts):
+        return _unplaced_norm(name)
     return leftover([f"{name}.{key}".lstrip(".") for name, part in parts.items() for key in part])
 
 
@@ -151,13 +163,19 @@ def _order(dense: Parts, in_file_order: bool) -> list[str]:
         raise _leftover_parts(dense)
     orders = [[name for run in each for name in run] for each in permutations(runs.values())]
     shapes = {name: part["weight"].shape for name, part in dense.items()}
-    fits = [o for o in orders if all(shapes[a][0] == shapes[b][1] for a, b in pairwise(o))]
+
+    def chains(order: list[str]) -> bool:
+        return all(shapes[a][0] == shapes[b][1] for a, b in pairwise(order))
+
+    fits = list(filter(chains, orders))
     if len(fits) > 1:
         rank = {name: _rank(name) for name in dense}
         fits = [o for o in fits if all(rank[a] <= rank[b] for a, b in pairwise(o))]
     if len(fits) > 1 and in_file_order:
         fits = [order for order in fits if order == list(dense)]
-    if len(fits) != 1 or _restarts(fits[0], shapes):
+    # Layers declared as l3, l2, l1 may well run in that order.
+    rivalled = in_file_order and chains(list(dense)) and list(dense) not in orders
+    if len(fits) != 1 or rivalled or _restarts(fits[0], shapes):
         raise InputError(
             f"The layers {', '.join(list(dense)[:8])} do not form one stack in an order that is "
             "certain. Export the actor with torch.export or as ONNX."
@@ -221,5 +239,12 @@ def _norm_comes_first(before: str, norm: str, after: str, slopes: list[str]) -> 
         return index < _place(slopes[0])[1]
     gap_before, gap_after = index - _place(before)[1] > 1, following != (owner, index + 1)
     if gap_before == gap_after:
-        raise unsupported(f"a BatchNorm ({norm}) that may lie before or after the activation")
+        raise _unplaced_norm(norm)
     return gap_after
+
+
+def _unplaced_norm(name: str) -> InputError:
+    return InputError(
+        f"The weights do not say where the BatchNorm {name} acts, such as before or after the "
+        "activation. Export the actor with torch.export or as ONNX."
+    )

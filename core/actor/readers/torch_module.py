@@ -6,7 +6,6 @@ A module's `forward` is code, which is never run. So only classes whose `forward
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -119,14 +118,10 @@ def _is_continuous(module: Module) -> bool:
 
 
 def _with_harl_companions(reading: Reading, source: Source) -> Reading:
-    if source.stem.endswith("_actor_target"):
-        raise not_the_actor("the target network, a delayed copy that is used only in training")
     agent = source.stem.rpartition("-")[0]
     for name in source.neighbours("*vecnormbrainpreprocessor*"):
         if name.startswith(f"{agent}-") or not agent:
-            return replace(
-                reading, silent={**reading.silent, "normalizer": f"{name} lies beside it"}
-            )
+            return reading.asking("normalizer", f"{name} lies beside it")
     return reading
 
 

@@ -10,18 +10,24 @@ from typing import Any
 from core.actor.options import Options
 from core.actor.readers import state_dict
 from core.actor.readers.normalizer import read_npz
-from core.actor.readers.state_dict import ACTOR_WORDS, CRITIC_WORDS, TRAINING_WORDS
-from core.actor.readers.tensors import is_tensor, load_saved
+from core.actor.readers.state_dict import ACTOR_WORDS, CRITIC_WORDS, TRAINING_WORDS, words
+from core.actor.readers.tensors import is_tensor, load_saved, to_array
 from core.actor.readers.torch_module import is_module, read_module
 from core.actor.source import Reading, Source, not_the_actor
 from core.errors import InputError
 from core.limits import GRAPH_STEPS
 from core.pickles import Record
 
-_NORMALIZER_KEY = re.compile(
-    r"normali[sz]|rms|scaler|(obs|observation|state|input)s?_?(mean|std|var|norm)|^(mean|std)$",
+_NORMALIZER = re.compile(
+    r"normali[sz]|(?<![eo])rms|scaler|mean_?std|^(mean|std)$"
+    r"|(obs|observation|state|input)s?_?(mean|std|var|norm)",
     re.IGNORECASE,
 )
+_STATISTIC = words("mean|avg|mu|std|sigma|var|min|max|low|high|loc|scale|shift|offset|center")
+_OF_INPUTS = words("obs|observations?|states?|inputs?")
+_NOT_OF_INPUTS = words("adv|advantages?|rewards?|ret|returns?|loss|grad|images|prop|act|actions?")
+_ACTION_RANGE = words("max_?action|act(ion)?_?(scale|limit|range|low|high|bounds?|max|min)")
+_Q_NETWORK = words("q|q_?net(work)?")
 _HARL_EXTRACT = "_pi_net_mu"
 
 
@@ -31,18 +37,42 @@ def read(source: Source, options: Options) -> Reading:
     if len(entries) > GRAPH_STEPS:
         raise InputError(f"The checkpoint has over {GRAPH_STEPS:,} entries; save the actor alone.")
     network = _choose({".".join(path): v for path, v in entries if _is_network(v)}, content)
-    state_dict.check_not_named_critic(source)
+    state_dict.check_file_name(source)
     if is_module(network):
         reading = read_module(network, source)
     else:
         reading = state_dict.read_state_dict(network, options)
+    inputs = reading.chain.input_count
     for path, value in entries:
-        if path and _NORMALIZER_KEY.search(path[-1]) and value is not None and value is not False:
-            sign = f"the checkpoint also holds {'.'.join(path)}"
-            reading = replace(reading, silent={**reading.silent, "normalizer": sign})
+        sign = f"the checkpoint also holds {'.'.join(path)}"
+        if path and _hints_at_normalizer(path, value, inputs):
+            reading = reading.asking("normalizer", sign)
+        elif path and _ACTION_RANGE.search(path[-1]) and _ends_in_bare_tanh(reading):
+            reading = reading.asking("action_range", sign)
     if source.stem.endswith(_HARL_EXTRACT):
         return _harl_extract(reading, source, options)
     return reading
+
+
+def _hints_at_normalizer(path: tuple[str, ...], value: Any, inputs: int) -> bool:
+    """By its name or class, or as a statistic with one number for each input."""
+    is_loss_scaler = isinstance(value, dict) and (not value or "growth_factor" in value)
+    is_of_others = any(map(_NOT_OF_INPUTS.search, path)) and not _OF_INPUTS.search(path[-1])
+    if value is None or value is False or is_loss_scaler or is_of_others:
+        return False
+    if _NORMALIZER.search(path[-1]):
+        return True
+    if isinstance(value, Record) and not is_tensor(value):
+        return bool(_NORMALIZER.search(value.name))
+    if not _STATISTIC.search(path[-1]):
+        return False
+    if isinstance(value, list | tuple):
+        return len(value) == inputs
+    return is_tensor(value) and to_array(value).size == inputs
+
+
+def _ends_in_bare_tanh(reading: Reading) -> bool:
+    return reading.chain.tail == "Tanh" and not reading.whole
 
 
 def _is_network(value: Any) -> bool:
@@ -72,6 +102,8 @@ def _choose(networks: dict[str, Any], content: Any) -> Any:
     kept = [n for n in networks if not (CRITIC_WORDS.search(n) or TRAINING_WORDS.search(n))]
     if not kept:
         raise not_the_actor(f"a critic or a target network ({', '.join(networks)})")
+    if any(map(ACTOR_WORDS.search, kept)):  # beside an actor, a Q network is its critic
+        kept = [name for name in kept if ACTOR_WORDS.search(name) or not _Q_NETWORK.search(name)]
     if len(kept) > 1:
         # Only CleanRL's tuple is known to hold nothing else that the action passes through.
         actors = [
@@ -106,4 +138,4 @@ def _harl_extract(reading: Reading, source: Source, options: Options) -> Reading
         scale, shift = arrays["act_scale"].ravel(), arrays["act_bias"].ravel()
         return replace(reading, chain=reading.chain.tanh().affine(scale, shift), whole=True)
     reason = f"this is a hARL SAC actor without its tanh, whose range is read from {name}"
-    return replace(reading, silent={**reading.silent, "squash": reason})
+    return reading.asking("squash", reason)
