@@ -13,7 +13,7 @@ from core.log.numbers import TEXT, read_numbers
 from core.log.options import LogOptions
 from core.log.table import BUS_COLUMN, PLACED_COLUMN, from_table
 from core.log.timeline import in_order
-from core.log.times import counted_times, is_clock, is_date, read_times
+from core.log.times import clock_seconds, counted_times, is_clock, is_date, read_times
 from core.log.voltages import check_range, find_voltages
 from core.log.writer import unguarded
 
@@ -25,6 +25,7 @@ _TIME_NAME = re.compile(
 )
 _STEP_NAME = re.compile(r"(time[ _]?)?step|index|tick|ticks")
 _BUS_NAME = re.compile(r"(bus|node|knoten|station|substation)([ _]?(id|name|index))?|name")
+_TRAINING_PHASE = re.compile(r"(?!.*(test|eval)).*(?<!cons)train(?!ed)", re.IGNORECASE)
 _SUMMARY = r"(?i)\s*(grand )?(totals?|sum|summe|gesamt|mean|average|mittelwert|min\w*|max\w*):?\s*"
 _TRUTH = {"true": True, "wahr": True, "1": True, "1.0": True, "yes": True}
 _TRUTH |= {"false": False, "falsch": False, "0": False, "0.0": False, "no": False, "": False}
@@ -43,6 +44,8 @@ def interpret(
         raise InputError("There are no rows of data. Export the log again.")
     columns = {str(name): frame[name] for name in frame}
     own_layout = {"phase", "episode", "training"} <= {name.lower() for name in columns}
+    if not own_layout:
+        _join_conductors(columns)
     table = _take_labels(columns, frame.index, decimal, own_layout)
     clock = _take_clock(columns, table, options, decimal, notes)
     if not own_layout:
@@ -101,6 +104,19 @@ def _labels(column: pd.Series) -> pd.Series:
     return unguarded(column.astype(TEXT).fillna("").str.strip().astype(object))
 
 
+def _join_conductors(columns: dict[str, pd.Series]) -> None:
+    """A meter's phase is a conductor such as L1, which goes with the bus, and no run."""
+    phase = next((name for name in columns if name.lower() == "phase"), None)
+    if phase is None or not _labels(columns[phase]).str.fullmatch("(?i)L[123]N?|[ABC]").all():
+        return
+    bus, conductors = _bus_column(columns), _labels(columns.pop(phase))
+    columns[bus or "bus"] = _labels(columns[bus]) + " " + conductors if bus else conductors
+
+
+def _bus_column(columns: dict[str, pd.Series]) -> str | None:
+    return next((name for name in columns if _BUS_NAME.fullmatch(name.lower())), None)
+
+
 def _take_labels(
     columns: dict[str, pd.Series], rows: pd.Index, decimal: str, own_layout: bool
 ) -> dict[str, pd.Series]:
@@ -116,7 +132,7 @@ def _take_labels(
     table["episode"] = numbered.astype(np.int64)
     if training is None:
         phases = table["phase"].unique()
-        table["training"] = table["phase"].isin([p for p in phases if "train" in p.lower()])
+        table["training"] = table["phase"].isin(list(filter(_TRAINING_PHASE.match, phases)))
     else:
         stated = _labels(training).str.lower().map(_TRUTH)
         if stated.hasnans:
@@ -161,7 +177,9 @@ def _take_clock(
         if name.partition(" ")[0] == "T":  # a temperature
             continue
         values, is_time = read_numbers(columns[name], decimal), _TIME_NAME.fullmatch(name.lower())
-        if values is None and is_time and not is_clock(firsts[name]):
+        if values is None and is_time and is_clock(firsts[name]):
+            values = clock_seconds(columns[name])
+        elif values is None and is_time:
             read_times(columns[name], options.dates)  # names the cell that is no time
         if values is None or not values.count():
             continue
@@ -185,7 +203,7 @@ def _spread_buses(
     columns: dict[str, pd.Series], table: dict[str, pd.Series], clock: str | None, decimal: str
 ) -> None:
     """Turn a table with a row per time and bus into one with a column per bus, in place."""
-    name = next((name for name in columns if _BUS_NAME.fullmatch(name.lower())), None)
+    name = _bus_column(columns)
     if name is not None and clock is None and columns[name].nunique() > 1:
         raise InputError(
             f"The rows belong to different buses (column {name}), but nothing says which were "

@@ -17,7 +17,8 @@ _OTHER_WORDS = {
     *("degree", "angle", "loading", "power", "current", "cos", "cosphi", "pf", "factor", "tap"),
     *("reward", "objective", "act", "action", "setpoint", "ref", "target", "limit", "vn"),
     *("nominal", "status", "quality", "flag", "id", "service", "frequency", "scaling", "delta"),
-    *("deviation", "error", "std"),
+    *("deviation", "error", "std", "freq", "speed", "efficiency"),
+    *("set", "soll", "sollwert", "vref", "uref", "vset", "uset", "vsoll", "usoll"),
 }
 
 

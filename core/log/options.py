@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from math import inf
+from numbers import Real
 from typing import Any, Literal, Self
 
 from core.errors import InputError
@@ -28,11 +29,11 @@ class LogOptions:
             raise InputError(f"decimal is {self.decimal!r}; choose '.' or ','.")
         if isinstance(self.voltage_columns, str):
             raise InputError("voltage_columns is one text; give a list of column names.")
-        if not isinstance(self.gap_value, int | float | None):
+        if not isinstance(self.gap_value, Real | None):
             raise InputError(f"gap_value is {self.gap_value!r}; give a number.")
         nominal = self.nominal_kv
         for value in nominal.values() if isinstance(nominal, Mapping) else [nominal]:
-            if value is not None and not (isinstance(value, int | float) and 0 < value < inf):
+            if value is not None and not (isinstance(value, Real) and 0 < float(value) < inf):
                 raise InputError(f"nominal_kv is {value!r}; give a positive number, such as 20.")
 
     @classmethod

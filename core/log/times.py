@@ -55,18 +55,34 @@ def read_times(column: pd.Series, order: str | None) -> pd.Series:
 
 
 def counted_times(values: pd.Series) -> tuple[pd.Series, str] | None:
-    """Times from Unix times or spreadsheet day numbers, and which it was; None for a counter."""
+    """The times that these numbers stand for, and how they were read; None for a counter."""
     low, high = values.min(), values.max()
+    digits = f"{low:.0f}"
+    # 2024013100 is no Unix time.
+    if re.fullmatch(r"(199|20\d)\d[01]\d[0-3]\d(\d\d){0,3}", digits) and not (values % 1).any():
+        layout = "%Y%m%d%H%M%S"[: len(digits) - 2]
+        times = pd.to_datetime(values.map("{:.0f}".format), format=layout, errors="coerce")
+        _refuse(values.map("{:.0f}".format), times.isna().to_numpy())
+        return times, "dates without separators"
     for unit, per_second in (("s", 1), ("ms", 1e3), ("us", 1e6), ("ns", 1e9)):
         # Only the years 1990 to 2039 count.
         if low >= 6.3e8 * per_second and high <= 2.2e9 * per_second:
-            if re.match(r"20\d\d[01]\d[0-3]\d", f"{low:.0f}"):  # 2024013100 is no Unix time
-                return None
             return pd.to_datetime(values, unit=unit, utc=True).dt.round("us"), "Unix times"
     if low >= 32874 and high <= 51136 and 0 < values.diff().abs().median() < 1:
         days = pd.to_datetime(values, unit="D", origin="1899-12-30")
         return days.dt.round("s"), "spreadsheet day numbers, counted from 1900"
     return None
+
+
+def clock_seconds(column: pd.Series) -> pd.Series | None:
+    """Seconds since the first midnight, if all cells are clock times without a date."""
+    text = column.astype(TEXT).fillna("").str.strip()
+    seconds = text.map({clock: _clock(clock)[0] for clock in text.unique() if clock}).astype(float)
+    if seconds.hasnans:
+        return None
+    moved = seconds.diff()
+    direction = -1 if (moved < 0).sum() > (moved > 0).sum() else 1
+    return seconds + direction * 86400 * (direction * moved < -43200).cumsum()
 
 
 def _refuse(text: pd.Series, wrong: np.ndarray) -> None:

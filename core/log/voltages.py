@@ -33,6 +33,11 @@ def find_voltages(
         raise InputError(
             f"There is no column of numbers named {unknown[0]!r}. Choose from {listed(columns)}."
         )
+    if dead := [name for name in chosen if (columns[name].to_numpy() == 0).any()]:
+        notes.append(
+            f"Voltages of exactly 0 are kept as outages: {listed(dead)}. If 0 marks a missing "
+            "value, state it as the option gap_value."
+        )
     buses = {name: bus_name(name) for name in chosen}
     claims = Counter(buses.values())
     return {

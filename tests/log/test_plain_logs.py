@@ -257,3 +257,32 @@ def test_damaged_file_is_read_or_refused_but_never_crashes(tmp_path, suffix):
         except InputError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("layout", ["%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"])
+def test_dates_without_separators_are_times(read, layout):
+    times = pd.date_range("2024-01-31 22:00", periods=4, freq="h")
+    log = read("time,V4\n" + "".join(f"{time:{layout}},1.01\n" for time in times))
+    assert list(log.steps["time"]) == list(times)
+
+
+def test_clock_times_without_a_date_keep_their_gaps_over_midnight(read):
+    log = read("time,V4\n23:30,1.01\n23:45,1.02\n00:00,1.03\n00:30,1.04\n")
+    np.testing.assert_array_equal(log.voltages["V4"], [1.01, 1.02, 1.03, np.nan, 1.04])
+
+
+def test_conductors_are_columns_rather_than_runs(read):
+    log = read("step,bus,phase,U\n0,4,L1,1.01\n0,4,L2,1.02\n1,4,L1,1.03\n1,4,L2,1.04\n")
+    assert log.voltages.to_dict("list") == {"U 4 L1": [1.01, 1.03], "U 4 L2": [1.02, 1.04]}
+
+
+def test_only_phases_of_training_are_training(read):
+    phases = ("Training", "pretrain", "test_after_training", "pretrained", "constrained")
+    log = read("phase,V4\n" + "".join(f"{phase},1.01\n" for phase in phases))
+    assert log.steps["training"].tolist() == [True, True, False, False, False]
+
+
+def test_voltage_setpoints_are_no_buses_and_zeros_are_pointed_out(read):
+    log = read("U4,U_set,Usoll,freq\n20.2,20,20,1.001\n0,20,20,0.999\n", nominal_kv=np.int64(20))
+    assert log.voltages.to_dict("list") == {"V4": [1.01, 0]}
+    assert "gap_value" in log.notes[-1]
