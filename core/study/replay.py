@@ -106,7 +106,15 @@ def replay(study: Study, agent: str) -> Replay:
         steps += f" drawn from {len(usable):,}"
     wrong = int((misses > allowed).any(axis=1).sum())
     is_coarse = bool((rounded.mean(axis=0) > TOO_COARSE * span).any())
-    verdict, text = _judge(actor, float(misses.max()), wrong, steps, rivals, is_coarse, len(rows))
+    is_flat = bool((np.ptp(logged, axis=0) <= TOO_COARSE * span).all())
+    doubt = None
+    if len(rows) < FEWEST_ROWS:
+        doubt = "that is too few to tell"
+    elif is_coarse:
+        doubt = "its numbers are rounded too coarsely to tell"
+    elif rivals and is_flat:
+        doubt = f"its actions hardly vary, and it fits as well if {_either(list(rivals))}"
+    verdict, text = _judge(actor, float(misses.max()), wrong, steps, rivals, doubt)
     if not linked.confirmed:
         text += f"; the inputs were only assumed to be {', '.join(linked.columns)}"
     if training:
@@ -120,8 +128,7 @@ def _judge(
     wrong: int,
     steps: str,
     rivals: tuple[Rival, ...],
-    is_coarse: bool,
-    rows: int,
+    doubt: str | None,
 ) -> tuple[Verdict, str]:
     figure = f"{error:.2g} {actor.signature.meaning.unit or ''}".strip()
     by, within = (f" by up to {figure}", f" within {figure}") if error else ("", " exactly")
@@ -136,16 +143,10 @@ def _judge(
         elif better:
             text += f", and fits better, though not fully, if {_either(better)}"
         return "disagrees", text
-    text = f"The log agrees with the actor{within} in {steps}"
-    if rows < FEWEST_ROWS:
-        doubt = "that is too few to tell"
-    elif is_coarse:
-        doubt = "its numbers are rounded too coarsely to tell"
-    elif rivals:
-        doubt = f"it fits as well if {_either(list(rivals))}, so it cannot tell these apart"
-    else:
-        return "agrees", text
-    return "cannot tell", f"{text.replace('agrees with', 'fits')}, but {doubt}"
+    if doubt:
+        return "cannot tell", f"The log fits the actor{within} in {steps}, but {doubt}"
+    also = f", though it fits as well if {_either(list(rivals))}" if rivals else ""
+    return "agrees", f"The log agrees with the actor{within} in {steps}{also}"
 
 
 def _either(rivals: list[Rival]) -> str:

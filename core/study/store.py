@@ -4,11 +4,12 @@ import json
 import re
 import sqlite3
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from core.actor.load import read_actor
+from core.actor.load import load_normalizer, read_actor
 from core.actor.network import Actor
 from core.actor.signature import Input, Meaning, Output
 from core.errors import InputError, MissingOptions
@@ -44,6 +45,7 @@ def load_store(path: str | Path, normalizer: Any = None) -> Study:
         acted = [phase for phase in every if _has_actions(store, phase)]
         phase = ([each for each in acted if str(each["mode"]).lower() == "test"] or acted)[-1]
         actors, notes = {}, [f"The actors are those at the end of the phase {phase['label']}."]
+        _check_one_agent_per_file(normalizer, agents(store, phase))
         for agent, record in agents(store, phase).items():
             stated = normalizer.get(agent) if isinstance(normalizer, Mapping) else normalizer
             try:
@@ -106,7 +108,7 @@ def _actor(
         raise InputError("It never acted, so the store does not name its sensors.")
     sensors, actuators = decision
     configuration = decoded(agent["configuration"]) or {}
-    options = {"normalizer": _checked_normalizer(configuration, normalizer)}
+    options = {"normalizer": _normalizer(store, configuration, dump, normalizer)}
     try:
         actor = read_actor(dump["state"], dump["tag"], **options)
     except MissingOptions as missing:
@@ -140,22 +142,60 @@ def _actor(
     return replace(actor, signature=signature)
 
 
-def _checked_normalizer(configuration: Record, normalizer: Any) -> Any:
+def _processors(configuration: Record) -> set[str]:
     """Pre- and postprocessors live outside the actor, and only the configuration shows them."""
     text = json.dumps([configuration.get("brain"), configuration.get("muscle")])
-    steps = set(re.findall(r"\w+(?:Pre|Post)[pP]rocessor|\w*VecNorm\w*|\w*ActionNorm\w*", text))
+    return set(re.findall(r"\w+(?:Pre|Post)[pP]rocessor|\w*VecNorm\w*|\w*ActionNorm\w*", text))
+
+
+def _check_one_agent_per_file(normalizer: Any, every: Mapping[str, Record]) -> None:
+    users = [a for a, row in every.items() if _processors(decoded(row["configuration"]) or {})]
+    if len(users) > 1 and not (normalizer in (None, "none") or isinstance(normalizer, Mapping)):
+        raise InputError(
+            f"The agents {', '.join(users)} each have a normalizer of their own, so one file "
+            "cannot serve. Leave the option out, or open one actor's file without the store."
+        )
+
+
+def _normalizer(store: sqlite3.Connection, configuration: Record, dump: Record, stated: Any) -> Any:
+    steps = _processors(configuration)
     if others := sorted(step for step in steps if "VecNorm" not in step):
         raise InputError(
             f"Its {others[0]} changes the policy in a way that the store does not hold."
         )
-    if steps and normalizer is None:
-        raise MissingOptions(
-            f"Its inputs pass through {min(steps)}, and the store keeps the statistics of the "
-            "observations and of the objective under one tag. Give the observations' statistics "
-            'with the option normalizer, or "none" if the inputs were not normalised.',
-            ("normalizer",),
-        )
-    return normalizer if steps else None
+    if not steps or stated == "none":
+        return None
+    settings = _vec_norm_settings(configuration)
+    if stated is not None:
+        try:
+            return load_normalizer(stated, **settings)
+        except InputError as error:
+            raise MissingOptions(str(error), ("normalizer",)) from None
+    # Just before the actor, hARL dumps the observations' statistics and then the objective's.
+    query = (
+        "SELECT * FROM brain_states WHERE agent_id = ? AND id < ? "
+        "AND tag = 'vecnormbrainpreprocessor' ORDER BY id DESC LIMIT 1 OFFSET 1"
+    )
+    statistics = next(records(store, query, dump["agent_id"], dump["id"]), None)
+    if statistics and "VecNormMusclePreprocessor" in steps:
+        with suppress(InputError):  # once reloaded by hARL, these are the objective's too
+            return load_normalizer(bytes(statistics["state"]), **settings)
+    raise MissingOptions(
+        f"Its inputs pass through {min(steps)}, and the store does not hold the statistics of "
+        "the observations for this dump. Give them with the option normalizer, or "
+        '"none" if the inputs were not normalised.',
+        ("normalizer",),
+    )
+
+
+def _vec_norm_settings(configuration: Record) -> dict[str, float]:
+    brain = (configuration.get("brain") or {}).get("params") or {}
+    return {
+        name: value
+        for step in brain.get("preprocessor_configs") or ()
+        for name, value in (step.get("params") or {}).items()
+        if name in ("epsilon", "clip_obs")
+    }
 
 
 def _unit(uid: str) -> str:

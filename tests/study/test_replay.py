@@ -75,7 +75,14 @@ def test_nearly_equal_voltages_hide_a_swap_only_when_rounded():
     assert replayed(actions, seen=seen).verdict == "agrees"
     assert replayed(actions, seen=seen[:, ::-1]).verdict == "disagrees"
     rounded = replayed(actions.round(2), seen=seen.round(4))
-    assert (rounded.verdict, rounded.rivals[0].kind) == ("cannot tell", "swap")
+    assert (rounded.verdict, rounded.rivals[0].kind) == ("agrees", "swap")
+
+
+def test_saturated_actor_that_switches_agrees_and_names_its_rival():
+    relay = named(Actor.of(Layer.of([[1e6, 1e6]], -2e6, -1.5, 1.5)), "V4", "V5")
+    result = replayed(relay.predict(SEEN)[:, 0], relay)
+    assert result.verdict == "agrees"
+    assert "fits as well if V4 and V5 are swapped" in result.sentence
 
 
 def test_coarse_log_cannot_tell():

@@ -1,6 +1,8 @@
 import io
 import json
+import sqlite3
 import sys
+from contextlib import closing
 from enum import IntEnum
 from types import ModuleType
 
@@ -105,6 +107,34 @@ def test_normaliser_in_the_configuration_is_asked_for(path):
         open_files([path])
     assert asked.value.options == ("normalizer",)
     assert list(open_files([path], normalizer="none").actors) == ["defender"]
+
+
+def statistics(mean, var):
+    np.savez(dump := io.BytesIO(), mean=mean, var=var, count=9)
+    return "vecnormbrainpreprocessor", dump.getvalue()
+
+
+def test_normaliser_comes_from_the_store_or_a_file_with_the_configured_clip(path):
+    step = {"name": "harl:VecNormBrainPreprocessor", "params": {"clip_obs": 0.5}}
+    configuration = {
+        "brain": {"name": "harl:PipelineBrain", "params": {"preprocessor_configs": [step]}},
+        "muscle": {"name": "harl:PipelineMuscle", "params": ["harl:VecNormMusclePreprocessor"]},
+    }
+    older, own = statistics([0.0, 0.0], [1.0, 1.0]), statistics([1.0, 0.9], [0.04, 0.04])
+    dumps = [older, statistics(3.0, 1.0), own, statistics(3.0, 1.0), *DUMPS]
+    make_store(path, ACTOR, dumps, configuration).close()
+    (file := path.with_name("older.npz")).write_bytes(older[1])
+    for options, seen in (({}, [-0.25, 0.5]), ({"normalizer": str(file)}, [0.5, 0.5])):
+        actor = open_files([path], **options).actors["defender"]
+        assert actor.predict([0.95, 1.1]) == pytest.approx(ACTOR.predict(seen), abs=1e-6)
+    with pytest.raises(MissingOptions, match="does not exist"):
+        open_files([path], normalizer="elsewhere.npz")
+    with closing(sqlite3.connect(path)) as store, store:
+        store.execute(
+            "INSERT INTO agents SELECT 3, 'a', 'attacker', configuration, 2 FROM agents LIMIT 1"
+        )
+    with pytest.raises(InputError, match="one file cannot serve"):
+        open_files([path], normalizer=str(file))
 
 
 def test_postprocessed_actor_is_left_out_by_name(path):
