@@ -61,7 +61,10 @@ def _commands(text: str) -> list[tuple[int, list[Any]]]:
         for token in re.findall(r"[()]|[^\s()]+", line.partition(";")[0]):
             if token == "(" and len(stack) < MAX_NESTING:
                 opened: list[Any] = []
-                (stack[-1] if stack else commands).append(opened if stack else (number, opened))
+                if stack:
+                    stack[-1].append(opened)
+                else:
+                    commands.append((number, opened))
                 stack.append(opened)
             elif token == "(" or not stack:
                 problem = "nests too deeply" if stack else "stands outside any command"

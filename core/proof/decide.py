@@ -79,10 +79,12 @@ def worst_witness(
 def case_of(witness: Witness) -> Case:
     inputs = [tuple(map(float, point)) for point in witness.points]
     exact = tuple(tuple(map(str, point)) for point in witness.points)
-    pair = (inputs[1], witness.actions[1]) if len(inputs) > 1 else (None, None)
-    return Case(
-        inputs[0], witness.actions[0], *pair, None if inputs == [*witness.points] else exact
+    case = Case(
+        inputs[0], witness.actions[0], fractions=None if inputs == [*witness.points] else exact
     )
+    if len(inputs) == 1:
+        return case
+    return replace(case, next_input=inputs[1], next_action=witness.actions[1])
 
 
 def decide(
@@ -94,7 +96,7 @@ def decide(
         "violated" if witness else "unknown" if doubt else "proven", sentence, reason=doubt
     )
     if not worst_seconds:
-        return replace(result, worst=witness and case_of(witness))
+        return replace(result, worst=case_of(witness) if witness else None)
     report = budget.progress
     # An unknown verdict has used up the time, but still gets the worst case of a short look.
     deadline = perf_counter() + min(worst_seconds, max(budget.left, 0.1))

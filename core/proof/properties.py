@@ -24,9 +24,9 @@ MAX_POINTS = 12
 
 
 def _number(field: Field, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e50:
+    if isinstance(value, bool) or not (isinstance(value, Real) and value < 1e50) or value <= -1e50:
         raise InputError(f"{field.name} is {value!r}; give a number with a decimal point.")
-    if field.kind == "size" and value < 0:
+    if field.kind == "size" and float(value) < 0:
         raise InputError(f"{field.name} is {value}; give zero or more.")
     return float(value) + 0.0
 
@@ -114,7 +114,9 @@ def forms(signature: Signature) -> list[dict[str, Any]]:
                 }
             )
         try:
-            claim_of({"template": name} | {f["name"]: f["default"] for f in fields}, signature)
+            claim_of(
+                {"template": name, **{str(f["name"]): f["default"] for f in fields}}, signature
+            )
             refusal = ""
         except InputError as error:
             refusal = str(error)

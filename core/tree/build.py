@@ -164,7 +164,9 @@ def _finished(actor: Actor, domain: Domain, nodes: Nodes, margins: Floats, compr
     if compress:
         depth = len(nodes.tests) if domain.rest else packed.kinks
         *counts, drift = merge_equal(nodes, domain.reach, errors / 4, depth)
-        nodes = Nodes(*(part[:count] for part, count in zip(nodes, counts, strict=False)), nodes[3])
+        nodes = Nodes._make(
+            part[:count] for part, count in zip(nodes, [*counts, None], strict=True)
+        )
     # Each layer may decide a neuron wrongly by its margin; the rest is plain rounding and merging.
     errors *= len(margins) + drift / 4
     bounds = nodes.open_bounds

@@ -32,7 +32,7 @@ class Walls(NamedTuple):
         return cls(rows, np.abs(rows) @ reach * ROUNDING, np.zeros(len(rows), dtype=bool))
 
     def joined(self, other: "Walls") -> "Walls":
-        return Walls(*map(np.concatenate, zip(self, other, strict=True)))
+        return Walls._make(map(np.concatenate, zip(self, other, strict=True)))
 
 
 class Room(NamedTuple):

@@ -31,10 +31,10 @@ def pieces(nodes: Nodes, subtrees: Mapping[int, list[Nodes]]) -> list[Nodes]:
     for node in sorted(subtrees):
         counts = np.bincount(nodes.kinds[starts[0] : node], minlength=4)
         stops = [node, *(starts[1:] + counts[[SPLIT, ACTION, OPEN]])]
-        runs.append(Nodes(*(part[a:b] for part, a, b in zip(nodes, starts, stops, strict=True))))
+        runs.append(Nodes._make(part[a:b] for part, a, b in zip(nodes, starts, stops, strict=True)))
         runs += subtrees[node]
         starts = [node + 1, stops[1], stops[2], stops[3] + 1]
-    return [*runs, Nodes(*(part[start:] for part, start in zip(nodes, starts, strict=True)))]
+    return [*runs, Nodes._make(part[start:] for part, start in zip(nodes, starts, strict=True))]
 
 
 def joined(runs: list[Nodes]) -> Nodes:

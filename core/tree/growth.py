@@ -1,7 +1,7 @@
 """Growing a tree within its budget: whole if it fits, or else its top, largest cells first."""
 
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from threading import Lock
 from time import perf_counter
@@ -80,7 +80,7 @@ def _finish_in_threads(
 ) -> Nodes:
     built: dict[Route, Nodes] = {route: started}
     rests: dict[Route, dict[int, Route]] = {}
-    running = {}
+    running: dict[Future[Nodes], Route] = {}
 
     def runs(branch: Route) -> list[Nodes]:
         return pieces(built[branch], {node: runs(rest) for node, rest in rests[branch].items()})

@@ -1,5 +1,6 @@
 """An actor in the form that the walk reads, and the size of its rounding errors."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -20,7 +21,7 @@ _LARGEST_VALUE = 1e140
 class Packed(NamedTuple):
     network: Network
     first: Floats  # (inputs + 1, width): the first layer's weights and bias
-    orders: list[Ints]  # per layer, the actor's number of each neuron
+    orders: Sequence[Ints]  # per layer, the actor's number of each neuron
     kinks: int
 
     def margins(self, reach: Floats) -> Floats:

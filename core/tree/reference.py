@@ -65,7 +65,7 @@ def _questions(actor: Actor, domain: Domain, compress: bool) -> _Questions:
                 gates.rows[test][inputs:-1],
             )
             margin = np.abs(own) @ domain.reach * ROUNDING + np.abs(weights) @ blur
-            test = gates.branches[test][(yield _Test(own + weights @ action, margin))]
+            test = gates.branches[test][(yield _Test(own + weights @ action, float(margin)))]
         return test == INSIDE
 
     blur = np.zeros(actor.output_count)

@@ -83,7 +83,7 @@ def carved(tree: Tree, frame: Frame, corners: bool) -> tuple[Carved, bool]:
             if needed <= corner_room:
                 lengths = (count, count, count, count, count + 1, needed)
                 parts = (part[:length] for part, length in zip(out, lengths, strict=True))
-                return Carved(*parts), room.kind is not tableau
+                return Carved._make(parts), room.kind is not tableau
             corner_room = needed
     raise AssertionError("rooms never end")
 

@@ -80,13 +80,13 @@ class Walker:
         step = min(max(2 * 10**8 // (columns * len(network.outgoing) + 1), 16), 8192)
         until, heard, room = step + len(route), 0, 0
         shapes = ((), (columns,), (self.outputs, columns), (self.outputs, 2), ())
-        arrays: list[Floats] = []
+        arrays: list[np.ndarray] = []
         while True:
             if until > room:
                 room = max(until, room * 3 // 2)
                 self._make_room(arrays, shapes, room)
             started = perf_counter()
-            nodes = Nodes(*arrays[:4])
+            nodes = Nodes._make(arrays[:4])
             status = walk(cells, network, self.gates, stack, plan, nodes, arrays[4], until)
             if status == CRAMPED:
                 raise Cramped
@@ -101,7 +101,7 @@ class Walker:
             until += step
 
     def _make_room(
-        self, arrays: list[Floats], shapes: tuple[tuple[int, ...], ...], nodes: int
+        self, arrays: list[np.ndarray], shapes: tuple[tuple[int, ...], ...], nodes: int
     ) -> None:
         # Splits outnumber leaves by at most the depth, and leaves outnumber splits by at most one.
         lengths = [nodes] + [nodes // 2 + self.max_depth + 2] * 4
@@ -111,7 +111,9 @@ class Walker:
             else:
                 arrays.append(np.empty((length, *shape), np.float64 if index else np.int8))
 
-    def _finish(self, arrays: list[Floats], counters: list[int], route: Sequence[bool]) -> Branch:
+    def _finish(
+        self, arrays: list[np.ndarray], counters: list[int], route: Sequence[bool]
+    ) -> Branch:
         for array, counter in zip(arrays, (NODES, SPLIT, ACTION, OPEN, SPLIT), strict=True):
             array.resize((counters[counter], *array.shape[1:]), refcheck=False)
         kinds, tests, maps, bounds, sizes = arrays

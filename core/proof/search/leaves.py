@@ -16,7 +16,9 @@ _FLAT = 1000.0
 
 
 def _value(row: Floats, point: Point) -> Fraction:
-    return sum((w * x for w, x in zip(exactly(row), (*point, 1), strict=True)), Fraction(0))
+    return sum(
+        (w * x for w, x in zip(exactly(row), (*point, Fraction(1)), strict=True)), Fraction(0)
+    )
 
 
 class Leaves:

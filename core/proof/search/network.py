@@ -256,7 +256,7 @@ class NetworkBounds:
                 if slope != 1 and live[neuron]:
                     signal[neuron] *= slope
                 signal[neuron, -1] += offset
-            for neuron, z in zip(bent, fresh, strict=True):
+            for neuron, z in zip(bent.tolist(), fresh, strict=True):
                 signal[neuron] = 0
                 signal[neuron, len(names)] = 1
                 names.append(script.variable(exact.term(neuron, z)))

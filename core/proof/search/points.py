@@ -72,7 +72,7 @@ class PointQuestion:
         inputs = len(box)
         self.first = inputs * any(any(atom.weights[inputs:]) for atom in atoms(bad))
         self.bad = rewritten(bad, self._normalised)
-        whole = And((given, self.bad))
+        whole: Formula = And((given, self.bad))
         self.graded = model.squash.kind != "argmax"
         if self.graded:
             measured = [atom for atom in atoms(self.bad) if any(atom.weights[self.first :])]

@@ -45,7 +45,7 @@ class Target:
             self.rows[place] = [*(weight / size for weight in atom.weights), constant]
             if (column := sole_column(atom)) is not None:
                 self.thresholds[place] = column, atom.weights[column] > 0, float_above(-constant)
-        self.on_actions = self.rows[:, inputs:-1].any(axis=1)
+        self.on_actions = np.asarray(self.rows[:, inputs:-1].any(axis=1))
         self.curved = bool(self.rows[:, self.values.stop : -1].any())
 
     def replay(self, point: Point) -> list[Interval] | None:
