@@ -10,7 +10,19 @@ from typing import Annotated
 import typer
 
 from core.errors import InputError
-from dashboard.commands import log, loop, report, serve, simulate, train, tree
+from dashboard.commands import (
+    certify,
+    check,
+    compare,
+    log,
+    loop,
+    report,
+    serve,
+    simulate,
+    strategies,
+    train,
+    tree,
+)
 from dashboard.commands.frame import Status, as_command, print_json
 
 COMMANDS = {
@@ -20,6 +32,11 @@ COMMANDS = {
         tree.tree,
         report.report,
         log.log,
+        check.check,
+        check.gate,
+        strategies.strategies,
+        certify.certify,
+        compare.compare,
         train.train,
         simulate.simulate,
         loop.loop,

@@ -189,4 +189,4 @@ def _proven_whole(actor: Actor, tree: Tree, logged: Logged) -> bool:
     found = survey(tree)
     lowest, highest = logged.actions.min(axis=0), logged.actions.max(axis=0)
     within = (found.low[0] >= lowest - tree.tolerance) & (found.high[0] <= highest + tree.tolerance)
-    return bool(within.all()) and certify(actor, tree).holds
+    return bool(within.all()) and certify(actor, tree, method="cells").holds

@@ -1,0 +1,52 @@
+"""The map and the tree, with the chosen property's violations marked in both."""
+
+from typing import Any
+
+from dash import html
+from dash.development.base_component import Component
+
+from core.report import captions
+from core.report.figures import tree_window
+from core.report.figures.violations import VIOLATED, violation_map
+from dashboard.pages.verify.model import Verification
+from dashboard.panels import tree, widgets
+from dashboard.panels.part import Part, Updates
+
+_MARKED = {"border-color": VIOLATED, "border-width": 3}
+
+
+def tree_layout() -> Component:
+    drawing: Any = tree.layout()["tree"]
+    drawing.stylesheet = [
+        *drawing.stylesheet,
+        {"selector": "node.violated", "style": _MARKED},
+        {"selector": "node.violated.test", "style": {"border-width": 1.5}},
+    ]
+    heading = [html.H2("Decision tree"), html.Span(id="verify-tree-hint", className="hint")]
+    return widgets.panel("tree", heading, html.Div(drawing, className="drawing"))
+
+
+def _tree(worked: Verification) -> Updates:
+    elements, breach = [], worked.breach
+    for each in tree_window(worked.shown):
+        node, *edge = tree._elements(each)
+        if breach and breach.touches(worked.shown.tree, each.node):
+            node["classes"] += " violated"
+        elements += [node, *edge]
+    hint = "Red: violated in this branch. " * bool(breach) + "Click ▸ to open a branch, drag to pan"
+    return [("tree", {"elements": elements}), ("verify-tree-hint", {"children": hint})]
+
+
+def _map(worked: Verification) -> Updates:
+    shown, breach = worked.shown, worked.breach
+    red = (
+        "" if breach is None else "Red: violated. " if breach.cells else "Red: violated, sampled. "
+    )
+    return [
+        ("map", {"figure": violation_map(shown, breach) or widgets.BLANK}),
+        ("map-caption", {"children": red + captions.map_caption(shown)}),
+        ("unzoom", {"hidden": not shown.view.zoom}),
+    ]
+
+
+RESULTS = (Part("tree", _tree, lambda w: w.basis), Part("map", _map, lambda w: w.basis))
