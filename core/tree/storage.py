@@ -14,7 +14,7 @@ from core.errors import InputError
 from core.limits import check_file_size
 from core.tree.domain import Domain
 from core.tree.engine.layout import ACTION, OPEN, SPLIT
-from core.tree.model import Origin, Tree
+from core.tree.model import Approximation, Origin, Tree
 
 FORMAT = "voltleaf-tree"
 VERSION = 1
@@ -27,6 +27,7 @@ def tree_to_json(tree: Tree) -> bytes:
         "version": VERSION,
         "complete": tree.complete,
         "tolerance": tree.tolerance,
+        "approximation": tree.approximation and asdict(tree.approximation),
         "actor": asdict(tree.origin),
         "signature": tree.signature.to_dict(),
         "box": tree.domain.box,
@@ -72,6 +73,16 @@ def _numbers(document: dict[str, Any], key: str, *shape: int) -> Floats:
     return values.reshape(shape)
 
 
+def _approximation(fields: dict[str, Any] | None, inputs: int) -> Approximation | None:
+    if fields is None:
+        return None
+    if not fields["bound"] >= 0:
+        raise ValueError("its error bound is negative")
+    peak = tuple(_numbers(fields, "peak", inputs).tolist())
+    share = None if fields["share"] is None else float(fields["share"])
+    return Approximation(float(fields["bound"]), peak, share)
+
+
 def _read(document: dict[str, Any]) -> Tree:
     signature = Signature.from_dict(document["signature"])
     columns, outputs = len(signature.inputs) + 1, len(signature.outputs)
@@ -97,6 +108,7 @@ def _read(document: dict[str, Any]) -> Tree:
         np.where(np.isnan(limits), (-np.inf, np.inf), limits),
         float(document["tolerance"]),
         Origin(**document["actor"]),
+        _approximation(document["approximation"], columns - 1),
     )
 
 
