@@ -89,7 +89,7 @@ def followed_leaves(
     del parts
     keys = keys.view(f"V{keys.shape[1]}").ravel()
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    spent = np.bincount(groups, weights[usable])
+    spent = np.bincount(groups, weights[usable]).astype(np.float64)
     order = np.lexsort((firsts, -spent))
     ranks = np.full(len(obs), NO_LEAF)
     ranks[usable] = np.argsort(order)[groups]

@@ -82,14 +82,14 @@ def cut(
         used |= facets[corner]
     bit, room = ~used & (used + 1), min(corners * corners // 4, _MOST_CORNERS)
     kept = np.empty((len(points) + room + _POINTS_PER_AXIS * size, points.shape[1]))
-    masks, count = np.empty(corners + room, np.int64), np.int64(0)
+    masks, count = np.empty(corners + room, np.int64), 0
     for a in range(corners):
         for b in range(corners if heights[a] < -touching else 0):
             common = facets[a] & facets[b]
             if heights[b] > touching and count < room and _share_an_edge(common, size):
                 _blend(points, a, b, heights[a] / (heights[a] - heights[b]), kept, count)
                 masks[count], count = common | bit, count + 1
-    fill_actions(target, kept, np.int64(0), count)
+    fill_actions(target, kept, 0, count)
     corners = count
     for index in range(len(points)):
         if heights[index] <= touching:
@@ -286,7 +286,7 @@ def greedy_cost(target: Target, points: Floats, facets: Ints, most: float) -> fl
             total += cost
             continue
         thresholds, errors = best_thresholds(target, points, len(facets))
-        best = np.argmin(errors)
+        best = int(np.argmin(errors))
         if errors[best] == np.inf:
             return np.inf
         for sign in (1.0, -1.0):
