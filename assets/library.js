@@ -34,6 +34,7 @@
       body: JSON.stringify({ ...question, batch: voltleaf.uploads.batch() }),
     });
     const answer = await response.json();
+    if (answer.leave) return location.assign(answer.leave);
     for (const [id, props] of answer.updates) callbacks.set_props(id, props);
     if (pressed.do === "remove") forgetAnswers(pressed.value);
     if (query.startsWith("batch=") && answer.query !== query) forgetAnswers("");
@@ -65,6 +66,11 @@
     field.dispatchEvent(new Event("input", { bubbles: true }));
   }
 
+  function changed(field) {
+    field.closest("form")?.classList.add("changed");
+    ask();
+  }
+
   const inBrowser = {
     choose: () => voltleaf.uploads.choose(),
     more(button) {
@@ -74,7 +80,7 @@
       const signals = button.closest(".stack").querySelector(".signals");
       for (const field of signals.querySelectorAll("[name$=-kind]")) fill(field, "voltage");
       for (const field of signals.querySelectorAll("[name$=-unit]")) fill(field, "p.u.");
-      ask();
+      changed(button);
     },
   };
 
@@ -87,10 +93,11 @@
     if (what in inBrowser) inBrowser[what](target);
     else ask({ do: what, value });
   });
-  document.addEventListener("change", (event) => page()?.contains(event.target) && ask());
+  document.addEventListener("change", ({ target }) => page()?.contains(target) && changed(target));
   document.addEventListener("submit", (event) => {
     if (page()?.contains(event.target)) event.preventDefault();
   });
+  window.addEventListener("pageshow", (event) => event.persisted && page() && ask());
   window.addEventListener("popstate", () => page() && ask());
 
   voltleaf.library = { go };

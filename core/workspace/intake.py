@@ -49,7 +49,7 @@ def understand(
     used: set[str] = set()
     roles = {each: _role(each) for each in uploads}
     has_normalizer = "normalizer" in roles.values()
-    # A study's folder claims its files first, and an ONNX file its data under whatever name.
+    # A study's folder claims its files first, so that they are not read on their own.
     for upload in sorted(uploads, key=lambda each: roles[each] != "folder"):
         role = roles[upload]
         if upload.name in used or role in ("normalizer", "companion"):
@@ -100,7 +100,7 @@ def keep(space: Workspace, files: Sequence[Understood], title: str = "") -> list
         if len(agents) < len(actors):
             raise InputError("Two actors have the same name. Give each its own.")
         (logged,) = (study for role, study in studies if role != "actor")
-        title = title or " and ".join(agents)[:LONGEST_NAME]
+        title = title or f"{' and '.join(agents)} with {logged.title}"[:LONGEST_NAME]
         return [space.add_study(replace(logged, title=title, actors=agents))]
     return [_add(space, each, each.study, files) for each in files if each.study]
 

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.actor.network import Actor
-from core.actor.signature import Signature
-from core.report.ranges import own_range, takes_voltages
-from core.report.wording.names import amount, output_name, sign_words
+from core.actor.signature import Input, Signature
+from core.report.ranges import own_range
+from core.report.wording.names import amount, input_unit, output_name, sign_words
 from core.report.wording.numbers import listed, number
 
 VOLTAGES = (0.95, 1.0, 1.05)
+_BACKWARDS = (
+    "It gives more Q at 1.05 than at 0.95 p.u., which drives the voltage further off. "
+    "Unless it is an attacker, check the sign."
+)
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,9 @@ class Preview:
 
 def preview(actor: Actor) -> Preview:
     signature = actor.signature
-    moved = [takes_voltages(each) for each in signature.inputs]
+    moved = [_may_be_per_unit(each) for each in signature.inputs]
     if not any(moved):
-        return Preview((), "No input is known to be a voltage, so there is no preview.")
+        return Preview((), "No input is known to be a voltage in p.u., so there is no preview.")
     middle = [sum(own_range(each)) / 2 for each in signature.inputs]
     actions = actor.predict([np.where(moved, voltage, middle) for voltage in VOLTAGES])
     rows = tuple(
@@ -39,21 +43,20 @@ def preview(actor: Actor) -> Preview:
         f"{each.name} = {number(at, each.unit)}" for each, moves, at in inputs if not moves
     ]:
         basis += f", and {listed(held)}"
-    caution = ""
+    if any(moves and each.kind == "unknown" for each, moves, _ in inputs):
+        basis += ". Inputs of no stated kind are taken for voltages here"
     if signature.categories:
-        pass
-    elif not signature.meaning.stated:
-        basis += ". State the action's meaning to read this as reactive power"
-    elif (np.diff(actions[[0, -1]], axis=0) * _injection(signature) > 0).any():
-        caution = (
-            "It gives more Q at 1.05 than at 0.95 p.u., which drives the voltage further off. "
-            "Unless it is an attacker, check the sign."
-        )
-    return Preview(rows, f"{basis}.", caution)
+        return Preview(rows, f"{basis}.")
+    if not signature.meaning.stated:
+        return Preview(rows, f"{basis}. The action's meaning is not stated.")
+    rise = (actions[-1] - actions[0]) * (1 if signature.meaning.sign == "injects" else -1)
+    return Preview(rows, f"{basis}.", _BACKWARDS if (rise > 0).any() else "")
 
 
-def _injection(signature: Signature) -> int:
-    return 1 if signature.meaning.sign == "injects" else -1
+def _may_be_per_unit(each: Input) -> bool:
+    low, high = own_range(each)
+    fits = each.kind == "unknown" and 0 <= low <= VOLTAGES[0] and high >= VOLTAGES[-1]
+    return (each.kind == "voltage" or fits) and input_unit(each) in ("", "p.u.", "pu")
 
 
 def _does(signature: Signature, action: list[float]) -> str:

@@ -29,7 +29,8 @@ _MOST_BUS_FIELDS = 400
 def fixed_screen(catalog: Catalog, key: str) -> Screen:
     """A bundled study, or the files named on the command line."""
     study = catalog.study(key)
-    tools, note = [_explain(key)], "It comes with Voltleaf, and cannot be changed."
+    tools: list[Component] = [html.A("Open in Explain", href=explained_at(key), className="button")]
+    note = "It comes with Voltleaf, and cannot be changed."
     if key == OPENED:
         tools.insert(0, action("Keep in the Library", "keep_opened", main=True))
         note = "Keep these files to label them, correct the column match and save views."
@@ -48,7 +49,7 @@ def item_screen(catalog: Catalog, id: str, form: Form) -> Screen:
     tools = [place("Delete…", "button", delete=id), submit("Save changes", "save")]
     sentence = [html.Strong(item.name), f". {_about(item)}"]
     screen.content = [
-        top(sentence, *tools, *[_explain(id)] * can_explain),
+        top(sentence, *tools, *[action("Open in Explain", "explain")] * can_explain),
         fields(form.text("name", "Name", item.name)),
     ]
     if item.kind == "actor":
@@ -56,8 +57,7 @@ def item_screen(catalog: Catalog, id: str, form: Form) -> Screen:
     elif item.kind == "log":
         screen.content.append(card("What it was understood as", log_lines(space.log(id))))
     elif item.kind == "study":
-        study = catalog.study(id) if can_explain else space.study(id)
-        screen.content += _study_cards(screen, study, form)
+        screen.content += _study_cards(screen, _study(catalog, item), form)
     related = [space.item(part) for part in item.uses if item.kind == "study"]
     related += [each for each in space.dependents(id) if each.kind == "study"]
     if related:
@@ -73,14 +73,13 @@ def save(catalog: Catalog, id: str, form: Form) -> None:
     item = space.item(id)
     name = checked_name(form.get("name", item.name))
     if item.kind == "actor":
-        space.relabel(id, stated_signature(form, space.actor(id).signature))
-    elif item.kind == "study" and (study := space.study(id)).log is not None:
+        held = space.actor(id).signature
+        if (stated := stated_signature(form, held)) != held:
+            space.relabel(id, stated)
+    elif item.kind == "study" and (study := _study(catalog, item)).log is not None:
         matched = _as_matched(study, form)
-        for agent in study.actors:
-            if any(m.get(agent) != old.get(agent) for m, old in _match_pairs(matched, study)):
-                space.match(
-                    id, agent, matched.matches.get(agent), matched.action_matches.get(agent)
-                )
+        for agent in () if matched is study else study.actors:
+            space.match(id, agent, matched.matches.get(agent), matched.action_matches.get(agent))
         labels = {
             bus: form.get(f"bus{index}", study.bus_labels.get(bus, ""))
             for index, bus in enumerate(study.log.voltages)
@@ -89,8 +88,10 @@ def save(catalog: Catalog, id: str, form: Form) -> None:
     space.rename(id, name)
 
 
-def _match_pairs(new: Study, old: Study) -> list[tuple[Any, Any]]:
-    return [(new.matches, old.matches), (new.action_matches, old.action_matches)]
+def _study(catalog: Catalog, item: Item) -> Study:
+    """The catalog keeps studies in memory, but only those with an actor."""
+    space = catalog.workspace
+    return catalog.study(item.id) if item in space.explainable() else space.study(item.id)
 
 
 def _about(item: Item) -> str:
@@ -103,8 +104,8 @@ def _about(item: Item) -> str:
     return phrases.get(item.kind, item.summary)
 
 
-def _explain(key: str) -> Component:
-    return html.A("Open in Explain", href=f"/?{urlencode({'study': key})}", className="button")
+def explained_at(key: str) -> str:
+    return f"/?{urlencode({'study': key})}"
 
 
 def _views(space: Workspace, key: str) -> list[Component]:

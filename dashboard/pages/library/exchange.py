@@ -62,7 +62,10 @@ def answer(catalog: Catalog, question: Question) -> dict[str, Any]:
         ("library-notice", {"children": notice, "className": tone}),
         *screen.updates(stamps),
     ]
-    return {"query": urlencode(place), "updates": updates, "stamps": screen.stamps(stamps)}
+    reply = {"query": urlencode(place), "updates": updates, "stamps": screen.stamps(stamps)}
+    # Explain must show what the form showed, so the way there leads through saving.
+    is_leaving = question.do == "explain" and tone == "done"
+    return reply | {"leave": details.explained_at(current) if is_leaving else ""}
 
 
 def _message(error: Exception) -> str:
@@ -97,7 +100,7 @@ def _do(catalog: Catalog, question: Question, place: Place, form: Form) -> tuple
         case "keep_opened":
             item = space.add_study(catalog.study(OPENED))
             return {"item": item.id}, f"Kept {item.name}."
-        case "save":
+        case "save" | "explain":
             details.save(catalog, id, form)
             return place, "Saved."
         case "pair":

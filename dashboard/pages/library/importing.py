@@ -52,7 +52,7 @@ def import_screen(files: list[Understood], form: Form) -> Screen:
     stated = [as_stated(each, form) for each in files]
     normalizers = [each.upload.name for each in files if each.role == "normalizer"]
     is_study = is_one_study(files)
-    title = form.text("title", "Name of the study", hint="that of its actors")
+    title = form.text("title", "Name of the study", hint="those of its actors and log")
     screen.content = [
         top(
             screen.slot("import-sentence", children=_sentence(stated)),
@@ -110,7 +110,7 @@ def _problem(file: Understood) -> list[Component]:
     word, tone = ("Question: ", "asks") if file.missing else ("Problem: ", "fails")
     text = in_form_words(file.error)
     if "normalizer" in file.missing:
-        text += " If it has a normaliser whose file is not listed, drop that file here too."
+        text += "\nIf it has a normaliser whose file is not listed, drop that file here too."
     return [html.P([html.Strong(word), text], className=tone)]
 
 

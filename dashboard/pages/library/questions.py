@@ -102,12 +102,8 @@ def stated_options(form: Form, role: Role) -> dict[str, Any]:
 
 def in_form_words(message: str) -> str:
     """A reader's question without the options' spelling in Python and on the command line."""
-
-    def asking(found: re.Match[str]) -> str:
-        return f"{found[1][:1].upper()}{found[1][1:]}."
-
-    message = re.sub(r"State \w+ \(--[\w-]+\): [^;]*; (.+?)\.(?= |$)", asking, message)
-    message = re.sub(r" with the option \w+", " below", message)
+    message = re.sub(r"(State \w+ \(--[\w-]+\)): [^;]*;", r"\n\1:", message)
+    message = re.sub(r" with the option \w+", " here", message)
     for name, (label, _) in _FIELDS.items():
         message = re.sub(rf"\b{name} \(--[\w-]+\)", f"“{label}”", message)
         if "_" in name:

@@ -101,7 +101,7 @@ def pair(space: Workspace, form: Form) -> Item:
 def delete_screen(space: Workspace, id: str) -> Screen:
     item, along = space.item(id), space.dependents(id)
     ids = " ".join(each.id for each in along)
-    lead = [html.Strong(f"Delete the {item.kind} {item.name}?"), " This cannot be undone."]
+    lead = [html.Strong(f"Delete the {item.kind} “{item.name}”?"), " This cannot be undone."]
     content = [
         top(lead, place("Keep it", "button", item=id), action("Delete", "delete", ids, True))
     ]
