@@ -4,14 +4,21 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from core.actor.network import Actor, Layer
+from core.actor.network import Actor, Layer, Squash
 from core.jit import CACHE_FOLDER
 from core.tree.build import build_tree
 from core.tree.rules import needed_tests
+from core.tree.simplify import simplify
 from core.tree.survey import survey
 
 # One dimension for each kind of cell.
 DIMENSIONS = (2, 3, 7)
+_KINKS = np.linspace(0.85, 1.15, 12)
+_CURVED = Actor.of(
+    Layer.of(np.full((12, 2), 0.5), -_KINKS, low=0.0),
+    Layer.of(np.ones((1, 12)), -1.0),
+    squash=Squash("tanh", (1.0,), (0.0,)),
+)
 
 
 def is_compiled(dimensions: Iterable[int] = DIMENSIONS) -> bool:
@@ -25,6 +32,8 @@ def warm_up(dimensions: Iterable[int] = DIMENSIONS) -> None:
         tree = build_tree(actor, [(-1, 1)] * dimension)
         tree.predict(survey(tree).inner)
         needed_tests(tree, 1)
+        if dimension == 3:  # after the two kinds that a first page waits for
+            simplify(build_tree(_CURVED, [(0.8, 1.2)] * 2), 0.1)
         (CACHE_FOLDER / f"ready-{dimension}").touch()
 
 
