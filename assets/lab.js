@@ -20,7 +20,7 @@
       pending = setTimeout(() => history.replaceState(null, "", address), PAUSE_MS);
     },
 
-    // The whole tree where that is legible, and else its top.
+    // The whole tree where that is legible, and else its top or the chosen node.
     frame(elements) {
       const box = document.querySelector("#lab-history-panel .drawing");
       const places = elements.filter((each) => each.position).map((each) => each.position);
@@ -29,7 +29,9 @@
       const across = box.clientWidth / (2 * (reach("x") + MARGIN.x));
       const down = box.clientHeight / (reach("y") + 2 * MARGIN.y);
       const zoom = Math.min(Math.max(Math.min(across, down), LEAST_ZOOM), 1.1);
-      return [zoom, { x: box.clientWidth / 2, y: MARGIN.y * zoom }];
+      const chosen = elements.find((each) => each.classes?.includes("chosen"))?.position.y ?? 0;
+      const y = Math.min(MARGIN.y * zoom, 0.7 * box.clientHeight - chosen * zoom);
+      return [zoom, { x: box.clientWidth / 2, y }];
     },
   };
 })();

@@ -1,7 +1,5 @@
 """A scenario's grid, ready to answer: which voltages follow from these setpoints at this time?"""
 
-from fnmatch import fnmatchcase
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,7 @@ from core.arrays import Floats, Ints
 from core.errors import InputError
 from core.grid.flow import checked_flow
 from core.grid.networks import build_network
-from core.grid.profiles import profile_shape
+from core.grid.profiles import driven_by, profile_shape
 from core.grid.scenario import ROLES, STEP_MINUTES, Actuator, Role, Scenario
 
 
@@ -106,13 +104,7 @@ class Grid:
         names = [str(table.at[i, "name"] or "") for table, i in elements]
         shapes, shape_of = [np.ones(len(self.times))], np.zeros(len(elements), int)
         for profile in self.scenario.profiles:
-            pattern = profile.elements.casefold().replace("[", "[[]")
-            matches = [k for k, name in enumerate(names) if fnmatchcase(name.casefold(), pattern)]
-            if not matches:
-                raise InputError(
-                    f"No load or static generator is named {profile.elements!r}. Use * for all, "
-                    f"or one of: {', '.join(filter(None, names[:20]))}."
-                )
+            matches = driven_by(profile, names)
             shape_of[matches] = len(shapes)
             shapes.append(profile_shape(profile, self.times))
             if profile.peak_mw is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from core.arrays import Floats
 from core.errors import InputError
+from core.grid.scenario import ROLES
 
 Table = dict[int, dict[str, Any]]
 
@@ -42,23 +43,31 @@ class OneLine:
     generators: dict[str, list[int]]
     loads: tuple[str, ...]
 
+    @property
+    def elements(self) -> list[str]:
+        """The names that a profile can match; an unnamed element's is empty."""
+        return [*self.loads, *(name for name in self.generators if name not in ROLES)]
+
 
 @lru_cache(maxsize=8)
 def one_line(grid_json: str) -> OneLine:
     """At the grid's own coordinates if every bus has them, and else as a tree from the slack."""
     try:
         stored = json.loads(grid_json)["_object"]
-        buses = _table(stored, "bus")
+        if not (buses := _table(stored, "bus")):
+            raise ValueError("no buses")
         branches = tuple(b for b in _branches(stored) if b.first in buses and b.second in buses)
         slacks = tuple(row["bus"] for row in _table(stored, "ext_grid").values())
         generators = defaultdict(list)
         for row in _table(stored, "sgen").values():
             generators[str(row["name"] or "")].append(row["bus"])
-        loads = tuple(str(row["name"]) for row in _table(stored, "load").values() if row["name"])
+        loads = tuple(str(row["name"] or "") for row in _table(stored, "load").values())
         places = _coordinates(buses, _table(stored, "bus_geodata"))
         places = places or _as_tree([*(b for b in slacks if b in buses), *buses], branches)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError("The grid cannot be drawn. Save it with pandapower.to_json.") from error
+        raise InputError(
+            "This is not a pandapower grid. Save the grid with pandapower.to_json."
+        ) from error
     names = {bus: str(row.get("name") or "") for bus, row in buses.items()}
     return OneLine(names, places, branches, slacks, dict(generators), loads)
 

@@ -1,16 +1,31 @@
 """Load and generation over time, as a share of the peak."""
 
 import warnings
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from core.arrays import Floats
+from core.errors import InputError
 from core.grid.profile_file import read_year
 from core.grid.scenario import Profile
 
 LATITUDE = np.radians(52.0)
+
+
+def driven_by(profile: Profile, names: Sequence[str]) -> list[int]:
+    """The places of the loads' and static generators' names that the profile matches."""
+    pattern = profile.elements.casefold().replace("[", "[[]")
+    matches = [k for k, name in enumerate(names) if fnmatchcase(name.casefold(), pattern)]
+    if not matches:
+        raise InputError(
+            f"No load or static generator is named {profile.elements!r}. Use * for all, "
+            f"or one of: {', '.join(filter(None, names[:20]))}."
+        )
+    return matches
 
 
 def profile_shape(profile: Profile, times: pd.DatetimeIndex) -> Floats:

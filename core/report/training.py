@@ -1,9 +1,12 @@
 """What the Lab shows of a run: its reward curves, its checkpoints and its baselines."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
+from core.errors import InputError
 from core.learn.history import Checkpoint
 from core.learn.train import COMPARISON_DAYS, Deviations
+from core.report.edits.selection import node
 from core.report.explanation import Explanation, explain
 from core.report.figures import style
 from core.report.figures.style import SELECTED, Figure
@@ -22,6 +25,11 @@ BASELINE_CAPTION = (
     f"Mean |V − 1| in p.u. at the defender's sensors over {COMPARISON_DAYS} days. Lower is better, "
     "and the best of a column is bold."
 )
+_RIVALS = {
+    "integral": "the integral controller",
+    "droop": "the droop",
+    "undefended": "doing nothing",
+}
 _DECIMALS = 4
 _COLOURS = {"attacker": "#9c6234", "defender": "#17707c"}
 
@@ -58,12 +66,21 @@ def reward_curves(curves: Curves, total: int, at: int | None = None) -> Figure:
     return {"data": data, "layout": style.layout(xaxis=across, shapes=shapes, **axes)}
 
 
-def explain_checkpoint(study: Study, checkpoint: Checkpoint, agent: str) -> Explanation:
-    """On the box that the study opens on, so that all checkpoints share their axes."""
+def explain_checkpoint(
+    study: Study, checkpoint: Checkpoint, agent: str, path: str = ""
+) -> Explanation:
+    """On the box that the study opens on, so that all checkpoints share their axes.
+
+    `path` leads to a node that is selected, and so opened.
+    """
     actors = {str(role): actor for role, actor in checkpoint.actors.items()}
     opening = {k: v for k, v in study.openings.get(agent, {}).items() if k in ("box", "axes")}
     then = Study(study.title, actors, openings={agent: opening})
-    return explain(then, opening_view(then, agent))
+    view = opening_view(then, agent)
+    if path:
+        with suppress(InputError):  # a sliver has no point to select
+            view = node(then, view, path)
+    return explain(then, view)
 
 
 def shown_deviation(value: float | None) -> str:
@@ -88,8 +105,8 @@ def verdict(deviations: Deviations) -> str:
         text = f"{under} the defender leaves a mean |V − 1| of {_pu(own)}, "
         text += f"against {_pu(alone)} undefended"
         better = [
-            f"the {DEFENDERS[name].lower()} ({shown_deviation(value)})"
-            for name in ("integral", "droop")
+            f"{words} ({shown_deviation(value)})"
+            for name, words in _RIVALS.items()
             if (value := column[name]) is not None
             and (own is None or round(value, _DECIMALS) < round(own, _DECIMALS))
         ]

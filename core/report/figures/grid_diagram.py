@@ -111,7 +111,7 @@ def _diagram(
     readings: Readings | None,
 ) -> Figure:
     """A bus with a voltage carries the row of its furthest value, for a click to go to."""
-    data = [*_branches(grid), *_agents(grid, agents), _buses(grid, sensors, labels, readings)]
+    data = [*_branches(grid), *_agents(grid, agents), *_buses(grid, sensors, labels, readings)]
     corners = np.array(list(grid.places.values())).reshape(-1, 2)
     across, up = (
         {"visible": False, "fixedrange": True, "range": style.padded([v.min(), v.max()], share)}
@@ -155,7 +155,7 @@ def _agents(grid: OneLine, agents: Agents) -> list[Trace]:
 
 def _buses(
     grid: OneLine, seen: set[str], given: Mapping[str, str], readings: Readings | None
-) -> Trace:
+) -> list[Trace]:
     values = np.full(len(grid.names), np.nan) if readings is None else readings.voltages
     outside = (values < EN_50160[0]) | (values > EN_50160[1])
     labels, hovers = [], []
@@ -191,16 +191,16 @@ def _buses(
         }
         rows = zip(readings.worst_rows.tolist(), known, strict=True)
         clicks = {"customdata": [row if k else None for row, k in rows]}
-    return _scatter(
-        [grid.places[bus] for bus in grid.names],
-        "Buses",
+    places: list[Floats | None] = [grid.places[bus] for bus in grid.names]
+    buses = _scatter(places, "Buses", marker=marker, hovertext=hovers, hoverinfo="text", **clicks)
+    # Text keeps clear of its own marker, so an unseen one keeps it clear of the agents' marks.
+    captions = _scatter(
+        places,
+        "Labels",
         mode="markers+text",
-        marker=marker,
+        marker={"size": 20, "color": "rgba(0,0,0,0)"},
         text=labels,
         textposition="top center" if len(values) < 10 else "middle right",
         textfont={"color": INK, "size": 10},
-        hovertext=hovers,
-        hoverinfo="text",
-        showlegend=False,
-        **clicks,
     )
+    return [each | {"showlegend": False} for each in (captions, buses)]

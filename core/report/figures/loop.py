@@ -217,9 +217,9 @@ def band_plot(found: Analysis) -> Figure:
     ends = [-0.5, len(places) - 0.5]
     band = np.c_[np.tile([*ends, np.nan], 2), np.repeat(found.band, 3)]
     data = [
-        marks.line(band, "Band", _CAUTION, 1.5),
-        marks.line(bars, "Bound with margin", "#aab6c3", 9 if len(places) <= 20 else 2),
-        _dots(reached[~outside], "Worst attack, AC", "circle", INK, 4),
+        marks.line(band, "Band", _CAUTION, 1.5, showlegend=False),
+        marks.line(bars, "Bound", "#aab6c3", 9 if len(places) <= 20 else 2),
+        _dots(reached[~outside], "Worst, in AC", "circle", INK, 4),
     ]
     if outside.any():
         data.append(_dots(reached[outside], "Outside", "x-thin", _ALARM, 7))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import dash_cytoscape as cyto
-from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
+from dash import ClientsideFunction, Dash, Input, Output, State, ctx, dcc, html
 from dash.development.base_component import Component
 
 from core.errors import InputError
@@ -139,14 +139,16 @@ def register(app: Dash, catalog: Catalog) -> None:
         Input("lab-checkpoint", "value"),
         Input("lab-agent", "value"),
         Input("lab-study", "value"),
+        Input("lab-tree", "tapNodeData"),
     )
-    def show_checkpoint(place: int, agent: Any, key: str) -> Any:
+    def show_checkpoint(place: int, agent: Any, key: str, tapped: Any) -> Any:
+        path = tapped["id"][1:] if tapped and ctx.triggered_id == "lab-tree" else ""
         try:
             history = _history(catalog, key)
             if not history or agent not in history[0].actors:
                 raise InputError("This run has no such learner.")
             then, total = history[min(max(place, 1), len(history)) - 1], history[-1].update
-            shown = training.explain_checkpoint(catalog.study(key), then, agent)
+            shown = training.explain_checkpoint(catalog.study(key), then, agent, path)
         except InputError as error:
             return [], BLANK, "", BLANK, "", str(error)
         drawn = next(props for id, props in tree.PARTS[0].render(shown) if id == "tree")

@@ -14,6 +14,7 @@ from core.grid.form import Form
 from core.grid.form_fields import LISTS, SECTIONS, Field
 from core.grid.networks import MAX_GRID_BYTES
 from core.grid.one_line import OneLine
+from core.grid.profiles import driven_by
 from core.grid.scenario import ROLES, Scenario
 from core.learn.train import learners
 from core.report.figures.grid_diagram import scenario_diagram
@@ -86,7 +87,7 @@ def from_address(text: str) -> Form:
 def checked(catalog: Catalog, form: Form) -> Scenario:
     """All that can be told without loading pandapower."""
     scenario = _scenario(catalog, form)
-    _need_buses(scenario, sources.one_line_of(catalog, scenario))
+    _check_against(scenario, sources.one_line_of(catalog, scenario))
     return scenario
 
 
@@ -94,7 +95,7 @@ def _scenario(catalog: Catalog, form: Form) -> Scenario:
     return forms.scenario_of(form, lambda reference: sources.path_of(catalog, reference))
 
 
-def _need_buses(scenario: Scenario, grid: OneLine) -> None:
+def _check_against(scenario: Scenario, grid: OneLine) -> None:
     for role in ROLES:
         side = scenario.side(role)
         if missing := {*side.sensors, *side.buses} - grid.names.keys():
@@ -102,6 +103,11 @@ def _need_buses(scenario: Scenario, grid: OneLine) -> None:
                 f"{role.title()}: the grid has no bus {min(missing)}. Its buses are "
                 f"{listed([str(bus) for bus in grid.names], most=20)}."
             )
+    for number, profile in enumerate(scenario.profiles, start=1):
+        try:
+            driven_by(profile, grid.elements)
+        except InputError as error:
+            raise InputError(f"Profiles, Profile {number}: {error}") from error
 
 
 def _edited(catalog: Catalog, form: Form, cause: Any, value: Any, name: str) -> Form:
@@ -165,12 +171,12 @@ def register(app: Dash, catalog: Catalog) -> None:
             scenario = _scenario(catalog, form)
             grid = sources.one_line_of(catalog, scenario)
             verb = "Train" if learners(scenario) else "Simulate"
-            names = [*grid.loads, *(name for name in grid.generators if name not in ("", *ROLES))]
+            names = list(filter(None, grid.elements))
             figure = scenario_diagram(grid, scenario)
             elements = (
                 f"Bold: a sensor. Loads and generators: {listed(names, most=40) or 'no names'}."
             )
-            _need_buses(scenario, grid)
+            _check_against(scenario, grid)
             same = form == sources.starting_form(catalog, start)
         except InputError as error:
             problem = str(error)

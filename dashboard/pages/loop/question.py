@@ -60,7 +60,14 @@ def defender_of(catalog: Catalog, asked: Question) -> tuple[str, str, Actor] | N
     if asked.defender in CONTROLLERS:
         return None
     own = f"{asked.study}:defender"
-    return sources.chosen_actor(catalog, own if asked.defender == OWN else asked.defender)
+    chosen = sources.chosen_actor(catalog, own if asked.defender == OWN else asked.defender)
+    # The same network can settle in one mode and hunt in the other, so the page does not guess.
+    if asked.defender != OWN and not (chosen[2].signature.meaning.mode or asked.stated_mode):
+        raise InputError(
+            "This actor does not state whether it gives a setpoint or a step. Under “Its action "
+            "is”, choose Absolute or Incremental."
+        )
+    return chosen
 
 
 def analysis(catalog: Catalog, asked: Question) -> Analysis:

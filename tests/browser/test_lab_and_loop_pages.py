@@ -1,0 +1,98 @@
+import re
+import tomllib
+
+import pytest
+from playwright.sync_api import expect
+
+from core.workspace import Workspace
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.fixture(scope="module")
+def address(serve, workspace, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "dashboard.jobs.queue.user_cache_path", lambda _: tmp_path_factory.mktemp("jobs")
+        )
+        return serve(workspace=workspace.folder)
+
+
+def field(page, path):
+    return page.locator(f"""[id='{{"lab-field":"{path}"}}']""")
+
+
+def choose(page, dropdown, name):
+    dropdown.click()
+    page.get_by_role("option", name=name).first.click()
+
+
+def type_in(box, text):
+    box.fill(text)
+    box.press("Enter")
+
+
+def test_a_scenario_is_edited_run_through_a_reload_and_kept(page, address, workspace):
+    page.goto(f"{address}/lab?checkpoint=1")
+    expect(page.locator("#lab-update")).to_have_text("Update 300 of 3,000")
+    early = page.locator("#lab-then span").inner_text()
+    page.locator("#lab-history-panel").get_by_role("slider").press("End")
+    expect(page.locator("#lab-update")).to_have_text("Update 3,000 of 3,000")
+    assert page.locator("#lab-then span").inner_text() != early
+
+    page.locator("details[open]").get_by_role("button", name="Add actuator").click()
+    expect(page.locator("#lab-problem")).to_have_text("Defender, Actuator 2, Bus: fill this in.")
+    type_in(field(page, "defender.actuators.1.bus"), "5")
+    type_in(field(page, "title"), "<b>Two</b> inverters")
+    choose(page, field(page, "defender.controller"), "Volt/VAR curve")
+    page.locator("summary", has_text="Attacker").click()
+    choose(page, field(page, "attacker.controller"), "Nothing")
+    expect(page.locator("#lab-run")).to_have_text("Simulate")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Download TOML").click()
+    defender = tomllib.loads(saved.value.path().read_text())["defender"]
+    assert (defender["controller"], defender["actuators"]) == ("volt_var", [{"bus": 3}, {"bus": 5}])
+
+    page.locator("#lab-run").click()
+    page.wait_for_url(re.compile("job="))
+    page.reload()
+    expect(field(page, "defender.actuators.1.bus")).to_have_value("5")
+    expect(page.locator("#lab-study")).to_contain_text("<b>Two</b> inverters")
+    expect(page.locator("#lab-verdict")).to_contain_text(re.compile("integral controller.* better"))
+    (study,) = workspace.items("study")
+    expect(page.get_by_role("link", name="Close the loop")).to_have_attribute(
+        "href", f"/loop?study={study.id}"
+    )
+
+
+def test_the_loop_shows_a_cycle_a_picked_case_a_broken_band_and_a_gain_margin(page, address):
+    page.goto(f"{address}/loop?study=hunting")
+    answer, case = page.locator("#loop-answer"), page.locator("#loop-case")
+    expect(answer).to_contain_text("The defender hunts")
+    expect(case).to_contain_text("with no attack, it hunts on the linear model")
+    expect(page.locator("#loop-case-replay")).to_contain_text("AC, pandapower")
+    cells = page.locator("#loop-map:has(.heatmaplayer image) .nsewdrag")
+    for _ in range(50):  # plotly takes a click only where it has shown a tooltip
+        cells.hover(position={"x": 14, "y": 4})
+        cells.hover(position={"x": 4, "y": 4})
+        page.wait_for_timeout(150)
+        if page.locator("#loop-map .hovertext", has_text="1.5 Mvar").count():
+            break
+    cells.click(position={"x": 4, "y": 4})
+    expect(case).to_contain_text("attacker at −1.500 Mvar, it saturates")
+    page.wait_for_url(re.compile(r"point=\d+-0"))
+    page.reload()
+    expect(case).to_contain_text("attacker at −1.500 Mvar, it saturates")
+
+    type_in(page.locator("#loop-low"), "0.97")
+    expect(answer).to_contain_text("can be broken")
+    type_in(page.locator("#loop-low"), "low")
+    expect(page.locator("#loop-result")).to_contain_text("Band: 'low' is not a usable number")
+    type_in(page.locator("#loop-low"), "0.9")
+    choose(page, page.locator("#loop-study"), "No grid model")
+    expect(answer).to_contain_text(re.compile("settles on the linear model.*gain margin"))
+    type_in(page.locator("#loop-delay"), "3")
+    expect(answer).to_contain_text("hunts on the linear model")
