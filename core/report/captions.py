@@ -92,7 +92,7 @@ def map_caption(shown: Explanation) -> str:
     if not len(shown.regions.nodes):
         notes[1] = "This slice has no area within the domain. Change the axes or held values."
     elif len(shown.regions.nodes) > MOST_EDGED_CELLS:
-        notes.append(f"{len(shown.regions.nodes):,} regions; drag to zoom in on their edges.")
+        notes.append(f"{len(shown.regions.nodes):,} regions; zoom in for their edges.")
     if not shown.sheet.tree.complete:
         notes.append("Amber: open, not built yet.")
     elif shown.sheet.own:
@@ -104,7 +104,13 @@ def map_caption(shown: Explanation) -> str:
 
 def response_caption(shown: Explanation) -> str:
     cut = shown.response_slice
-    notes = [_closed(f"Line: at {held_text(shown, cut)}") if cut.held else ""]
+    notes = [
+        _closed(
+            f"Line: {'at' if len(cut.held) <= MOST_HELD else 'through'} {held_text(shown, cut)}"
+        )
+        if cut.held
+        else ""
+    ]
     if shown.tree.approximation:
         notes.insert(0, "Approximate; grey: the actor.")
     if cut.axes and not shown.response_sheet.tree.complete:

@@ -1,6 +1,6 @@
 """A view worked out: its tree, its selection, and the leaves of the log's steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -8,26 +8,29 @@ import numpy as np
 from core.actor.network import Actor
 from core.actor.signature import Range
 from core.arrays import Bools, Floats, Ints
-from core.report.local import patterns, replayed_steps
 from core.report.ranges import takes_voltages
 from core.report.record import Record, record_of
-from core.report.sheets import Sheet, actions_by_node, slice_tree
+from core.report.sheets import Sheet, actions_by_node, own_tree
 from core.report.slices import (
     MEAN,
     PRINCIPAL,
+    Axis,
     Slice,
     principal_axes,
     principal_slice,
     slice_through,
 )
-from core.report.trees import Built, exact_tree, leaf_budget, simplified
+from core.report.trees import Built, Order, exact_tree, leaf_budget, simplified
 from core.report.view import View, checked, shown_actor
 from core.study.model import Study
 from core.tree.model import OPEN, OUTSIDE, Tree
 from core.tree.regions import Regions
 from core.tree.survey import Survey, survey
+from core.tree.usage import followed_leaves
 
 __all__ = ["Explanation", "explain", "explained", "leaf_budget"]
+
+_STEPS_AT_ONCE = 8_000
 
 
 @lru_cache(maxsize=4)
@@ -37,6 +40,29 @@ def _nodes_of_steps(tree: Tree, record: Record) -> Ints:
         reached = tree.node_of(record.observations[record.seen])
         nodes[record.seen] = np.where(tree.kinds[reached] == OUTSIDE, -1, reached)
     return nodes
+
+
+@dataclass(frozen=True)
+class _Logged:
+    """An actor on a run, equal whichever object holds the weights."""
+
+    digest: str
+    record: Record
+    actor: Actor = field(compare=False)
+
+
+@lru_cache(maxsize=4)
+def _actions_of_steps(logged: _Logged) -> Floats:
+    seen = np.asarray(logged.record.observations)
+    parts = np.array_split(seen, len(seen) // _STEPS_AT_ONCE + 1)
+    return np.vstack([logged.actor.predict(part) for part in parts])
+
+
+@lru_cache(maxsize=4)
+def _leaves_of_steps(logged: _Logged, point: tuple[float, ...] | None) -> Ints:
+    """The rank of each step's exact leaf, and after them that of `point`."""
+    seen = np.vstack([np.asarray(logged.record.observations), *filter(None, [point])])
+    return followed_leaves(logged.actor, seen, most=0).ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,16 +137,15 @@ class Explanation:
         is_open = self.node is not None and self.tree.kinds[self.node] == OPEN
         return bool(is_open and self.view.depth is None)
 
-    @cached_property
-    def step_patterns(self) -> Ints:
+    @property
+    def step_leaves(self) -> Ints:
         """For each step, a number that it shares with the steps in the same exact leaf."""
-        if self.record is None or self.record.observations is None:
-            return np.empty(len(self.step_nodes), dtype=np.int64)
-        return self._replayed[0]
+        return _leaves_of_steps(self._logged, None)
 
     @property
-    def _replayed(self) -> tuple[Ints, Floats]:
-        return replayed_steps(self.study, self.view.agent, self.view.before_limit, self.record)
+    def _logged(self) -> "_Logged":
+        assert self.record is not None
+        return _Logged(self.actor.digest, self.record, self.actor)
 
     @cached_property
     def marked_nodes(self) -> Ints:
@@ -139,9 +164,10 @@ class Explanation:
     @cached_property
     def lit_steps(self) -> Bools:
         """The steps in the selected leaf, subtree or time range."""
-        if self.point is not None and self.in_unbuilt_leaf:
-            same = self.step_patterns == patterns(self.actor, self.point[None])[0]
-            return np.asarray(same & (self.step_nodes >= 0))
+        if self.in_unbuilt_leaf and (self.step_nodes == self.node).any():
+            leaves = _leaves_of_steps(self._logged, self.view.point)
+            own = leaves[-1 if self.chosen_places is None else self.chosen_places.start]
+            return np.asarray((leaves[: len(self.step_nodes)] == own) & (self.step_nodes >= 0))
         if self.node is not None:
             return self.lit(self.step_nodes)
         lit = np.zeros(len(self.step_nodes), dtype=bool)
@@ -150,10 +176,11 @@ class Explanation:
 
     @property
     def hours(self) -> float | None:
-        """The time that the log spends in the selection; None without times to tell it by."""
+        """The time that the log spends in `node` or the time range; None without times."""
         if self.record is None or self.record.linked is None:
             return None
-        return self.record.hours(int(self.lit_steps.sum()))
+        lit = self.lit_steps if self.node is None else self.lit(self.step_nodes)
+        return self.record.hours(int(lit.sum()))
 
     @cached_property
     def step_actions(self) -> Floats | None:
@@ -164,7 +191,7 @@ class Explanation:
             return self.record.actions[:, self.view.output]
         if self.tree.complete and not self.tree.approximation:
             return self.actions(self.record.observations, self.step_nodes)
-        computed = self._replayed[1]
+        computed = _actions_of_steps(self._logged)
         return np.where(self.step_nodes >= 0, computed[:, self.view.output], np.nan)
 
     @property
@@ -193,8 +220,10 @@ class Explanation:
         """What the region map and the surface show."""
         view = self.view
         selected = None if self.node is None else self.point
-        if self.record is not None and PRINCIPAL[0] in view.axes and self.has_components:
-            return principal_slice(self.tree, self.record, selected, dict(view.zoom))
+        if self.record is not None and PRINCIPAL[0] in view.axes and self.components:
+            return principal_slice(
+                self.tree, self.record, self.components, selected, dict(view.zoom)
+            )
         through = self.typical if selected is None else selected
         cut = slice_through(self.tree, through, view.axes, 2, dict(view.held), {})
         zoom = self._reach(cut) | dict(view.zoom)
@@ -203,10 +232,11 @@ class Explanation:
         return slice_through(self.tree, through, view.axes, 2, dict(view.held), zoom)
 
     @property
-    def has_components(self) -> bool:
-        """Whether the plane of the log's first two principal components is on offer."""
-        is_full = self.tree.domain.dimension == len(self.view.box)
-        return is_full and self.record is not None and bool(principal_axes(self.record))
+    def components(self) -> tuple[Axis, ...]:
+        """The log's principal components, where their plane is on offer."""
+        if self.record is None or self.tree.domain.dimension < len(self.view.box):
+            return ()
+        return principal_axes(self.study.actors[self.view.agent], self.record)
 
     def _reach(self, cut: Slice) -> dict[str, Range]:
         """How far the domain goes along the axes, where conditions leave only part of the box."""
@@ -222,7 +252,11 @@ class Explanation:
         }
 
     def sheet_on(self, cut: Slice) -> Sheet:
-        own = None if self.tree.complete else slice_tree(self.actor, self.tree.domain, cut)
+        own = (
+            None
+            if self.tree.complete
+            else own_tree(Order.of(self.actor, self.view), self.tree.domain, cut)
+        )
         return Sheet(cut, own or self.tree, own is not None, self.view.output)
 
     @cached_property
@@ -271,7 +305,7 @@ class Explanation:
         in_sight = (cut.ranges[:, 0] - slack <= coords) & (coords <= cut.ranges[:, 1] + slack)
         return cut.holds(peak) and bool(in_sight.all())
 
-    @property
+    @cached_property
     def action_range(self) -> Range:
         """Of the shown output; in a partial tree, of what is drawn, since its bounds are loose."""
         trees = [self.tree]

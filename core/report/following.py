@@ -1,18 +1,20 @@
 """Where the log has been, and which inputs matter. Neither needs the whole tree."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats
-from core.report import local, wording
+from core.errors import InputError
+from core.report import wording
 from core.report.explanation import Explanation
 from core.report.rule_list import MOST_ROWS, time_in_log
+from core.report.trees import Order
 from core.report.wording.cards import Card, map_formula, slope_facts, slope_unit
 from core.report.wording.names import amount, input_unit
-from core.tree.model import ACTION, OUTSIDE_DOMAIN
-from core.tree.sampling import sample_frame
-from core.tree.survey import survey
+from core.tree.model import ACTION, Tree
+from core.tree.usage import Slopes, followed_leaves, input_slopes
 
 _MOST_POINTS = 3_000
 # A rule on more inputs than the first keeps only its strongest terms.
@@ -56,7 +58,7 @@ def visits(shown: Explanation) -> tuple[str, list[Visit]]:
     nodes = shown.exact.node_of(seen) if shown.tree.approximation else shown.step_nodes[inside]
     leaves = nodes
     if not shown.exact.complete:
-        leaves = np.where(shown.exact.kinds[nodes] == ACTION, nodes, shown.step_patterns[inside])
+        leaves = np.where(shown.exact.kinds[nodes] == ACTION, nodes, -1 - shown.step_leaves[inside])
     _, firsts, groups, counts = np.unique(leaves, True, True, True)
     found = []
     for group in np.lexsort((firsts, -counts))[:MOST_ROWS]:
@@ -84,6 +86,8 @@ def selected_card(shown: Explanation, node: int) -> Card:
         return _unbuilt_card(shown)
     output, terms = shown.view.output, None if len(shown.view.box) <= _MOST_TERMS else _FEW_TERMS
     card = wording.card(shown.tree, node, output, shown.hours, terms)
+    if shown.hours is None and (logged := time_in_log(shown, int(shown.lit_steps.sum()))):
+        card.facts.append(("In the log", logged))
     if shown.tree.approximation and shown.point is not None and shown.view.depth is None:
         for name, policy in (("Rule", shown.tree), ("Actor", shown.actor)):
             card.facts.append(
@@ -99,12 +103,14 @@ def _unbuilt_card(shown: Explanation) -> Card:
     action = actor.predict(point)[:, output]
     formula, facts = _does(shown, action), []
     if not tree.signature.categories:
-        (slopes,), gains = local.slopes(actor, point, output)
-        row = np.append(slopes, actor.values(point)[0, output] - slopes @ shown.point)
-        facts = [("At this point", formula), *slope_facts(tree, slopes, gains)]
+        (leaf,) = followed_leaves(actor, point, walls=0).leaves
+        row, gains = leaf.formula[output], np.ones(1)
+        if tree.squash.kind == "tanh":
+            gains = tree.squash.scale[output] * (1 - np.tanh(actor.values(point)[:, output]) ** 2)
+        facts = [("At this point", formula), *slope_facts(tree, row[:-1], gains)]
         formula = map_formula(tree, row, output, abs(action[0]), _FEW_TERMS)
-    if shown.hours is not None:
-        facts.append(("In the log", time_in_log(shown, int(shown.lit_steps.sum()))))
+    if logged := time_in_log(shown, int(shown.lit_steps.sum())):
+        facts.append(("In the log", logged))
     where = ["in this point's region, which lies in an open branch"]
     return Card("Exact rule at this point", where, formula, facts)
 
@@ -113,42 +119,43 @@ def weighs_by_log(shown: Explanation) -> bool:
     return "weights" not in dict(shown.view.tabs) and bool((shown.step_nodes >= 0).any())
 
 
-def _weighted_slopes(shown: Explanation) -> tuple[Floats, Floats, Floats, str]:
-    """Slopes, their weights, each input's spread, and what they were taken over."""
-    tree, output, record = shown.exact, shown.view.output, shown.record
-    spread = np.ptp(tree.domain.box, axis=1)
-    if record is not None and record.observations is not None and weighs_by_log(shown):
-        points = record.observations[shown.step_nodes >= 0]
-        basis, spread = wording.counted(len(points), "logged step"), points.std(axis=0)
-        if len(points) > _MOST_POINTS:
-            points = np.random.default_rng(0).choice(points, _MOST_POINTS, replace=False)
-            basis = f"a sample of {_MOST_POINTS:,} of {basis}"
-        basis += "; effect is its size times the input's logged deviation"
-    elif tree.complete and tree.squash.kind == "none" and survey(tree).exact:
-        basis = "the whole domain, exactly; effect is its size times the input's range"
-        return tree.maps[:, output, :-1], survey(tree).shares[tree.leaf_nodes], spread, basis
-    else:
-        points = sample_frame(tree.domain.frame, _MOST_POINTS)
-        points = points[tree.leaf_of(points) != OUTSIDE_DOMAIN]
-        basis = f"{len(points):,} random points of the domain, as an estimate"
-        basis += "; effect is its size times the input's range"
-    slopes, gains = local.slopes(shown.actor, points, output)
-    return slopes * gains[:, None], np.ones(len(points)) / max(len(points), 1), spread, basis
+@lru_cache(maxsize=2)
+def _over_domain(order: Order, tree: Tree) -> Slopes:
+    return input_slopes(order.actor, tree)
+
+
+def _mean_slopes(shown: Explanation) -> tuple[Slopes, Floats, str]:
+    """The slopes, each input's spread, and what both were taken over."""
+    record = shown.record
+    if record is None or record.observations is None or not weighs_by_log(shown):
+        slopes = _over_domain(Order.of(shown.actor, shown.view), shown.exact)
+        basis = f"the domain ({'exact' if slopes.exact else 'estimated from random points'})"
+        return slopes, np.ptp(shown.tree.domain.box, axis=1), f"{basis}. Effect: size × range."
+    points = record.observations[shown.step_nodes >= 0]
+    basis, spread = wording.counted(len(points), "logged step"), points.std(axis=0)
+    if len(points) > _MOST_POINTS:
+        points = np.random.default_rng(0).choice(points, _MOST_POINTS, replace=False)
+        basis = f"a sample of {_MOST_POINTS:,} of {basis}"
+    return input_slopes(shown.actor, points), spread, f"{basis}. Effect: size × logged deviation."
 
 
 def influences(shown: Explanation) -> tuple[str, list[Influence]]:
     """A sentence, and the inputs by their effect on the shown output, the strongest first."""
-    signature = shown.tree.signature
-    slopes, weights, spread, basis = _weighted_slopes(shown)
-    sizes, means = weights @ np.abs(slopes), weights @ slopes
+    signature, output = shown.tree.signature, shown.view.output
+    if signature.categories:
+        return "A choice has no slope. Tick Output before the limit for each action's score.", []
+    try:
+        slopes, spread, basis = _mean_slopes(shown)
+    except InputError as error:
+        return str(error), []
+    sizes, means = slopes.absolute[output], slopes.signed[output]
     effects = sizes * spread
     found = []
     for index in np.argsort(-effects, kind="stable")[:MOST_ROWS].tolist():
         each = signature.inputs[index]
-        unit = "" if signature.categories else slope_unit(signature.meaning, input_unit(each))
+        unit = slope_unit(signature.meaning, input_unit(each))
         size, mean = (wording.number(value[index], unit, 3) for value in (sizes, means))
         strength = float(effects[index] / (effects.max() or 1))
         found.append(Influence(each.name, wording.input_title(each), strength, size, mean))
-    what = "the chosen action's lead over the next" if signature.categories else "the actor"
-    note = f"Slope of {what}, averaged over {basis}."
+    note = f"The actor's slopes, averaged over {basis}"
     return note + f" The {MOST_ROWS} strongest inputs." * (len(effects) > MOST_ROWS), found

@@ -1,27 +1,22 @@
 """What a figure draws on one slice: the tree's cells, or the slice's own where it is partial."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from core.actor.network import Actor, Layer
 from core.actor.signature import Input
 from core.arrays import Floats, Ints
 from core.errors import InputError
-from core.formula.logic import And, Atom, Formula
-from core.report.ranges import Box
 from core.report.slices import Slice
-from core.report.trees import Order
-from core.report.view import View
-from core.tree.build import build_tree
+from core.report.trees import Order, leaf_budget
 from core.tree.domain import Domain
 from core.tree.model import ACTION, Tree
 from core.tree.regions import Regions, regions
+from core.tree.slices import NamedPlane, slice_tree
 from core.tree.survey import survey
 
 COORDINATES = ("slice_across", "slice_up")
-_ROUNDING = 1e-12
 
 
 def actions_by_node(tree: Tree, output: int, points: Floats, nodes: Ints) -> Floats:
@@ -33,56 +28,35 @@ def actions_by_node(tree: Tree, output: int, points: Floats, nodes: Ints) -> Flo
     return np.where(known, every[:, output], np.nan)
 
 
-def slice_tree(actor: Actor, domain: Domain, cut: Slice) -> Tree | None:
-    """The actor's exact tree over a slice's coordinates; None where the slice misses the domain."""
-    if not cut.axes:
-        return None
-    plane, first = cut.plane, actor.layers[0]
-    lift = np.block([[plane.directions.T, plane.origin[:, None]], [np.zeros(len(cut.axes)), 1]])
-    rows = np.column_stack([first.weight, first.bias]) @ lift
-    layer = Layer.of(rows[:, :-1], rows[:, -1], first.low, first.high, first.leak)
-    inputs = tuple(
-        Input(name, kind="voltage" if axis.unit == "p.u." else "other", unit=axis.unit)
-        for name, axis in zip(COORDINATES, cut.axes, strict=False)
-    )
-    sliced = Actor(
-        (layer, *actor.layers[1:]), actor.squash, replace(actor.signature, inputs=inputs)
-    )
-    walls = domain.all_walls()
-    local = walls.rows @ lift
-    highest = (local[:, :-1, None] * cut.ranges).max(axis=2).sum(axis=1) + local[:, -1]
-    cutting = highest > _ROUNDING * np.abs(walls.rows) @ domain.reach
-    where = [f"{_sum(row, sliced)} <= 0" for row in local[cutting]]
-    where += [_written(part, lift, sliced) for part in domain.rest]
+@dataclass(frozen=True)
+class _Cutting:
+    """Equal where the domain and the plane are, so that a new selection builds nothing."""
+
+    order: Order
+    numbers: tuple[bytes, ...]
+    domain: Domain = field(compare=False)
+    plane: NamedPlane = field(compare=False)
+
+
+@lru_cache(maxsize=6)
+def _built(cutting: _Cutting) -> Tree | None:
     try:
-        return _built(Order.of(sliced, View(box=_box(cut), conditions=tuple(where))))
+        return slice_tree(cutting.order.actor, cutting.domain, cutting.plane, leaf_budget(2))
     except InputError:
         return None
 
 
-def _box(cut: Slice) -> Box:
-    return tuple((low, high) for low, high in cut.ranges.tolist())
-
-
-def _sum(row: Floats, sliced: Actor) -> str:
-    pairs = zip(row[:-1].tolist(), sliced.signature.names, strict=False)
-    return " + ".join([*(f"({w!r})*{name}" for w, name in pairs if w), f"({float(row[-1])!r})"])
-
-
-def _written(formula: Formula, lift: Floats, sliced: Actor) -> str:
-    """A condition on the inputs and actions, as text in the slice's coordinates."""
-    if isinstance(formula, Atom):
-        count = len(lift) - 1
-        local = np.append(formula.row[:count], formula.row[-1]) @ lift
-        row = np.insert(local, -1, formula.row[count:-1])
-        return f"{_sum(row, sliced)} {'<' if formula.strict else '<='} 0"
-    joint, otherwise = (" and ", "0 <= 1") if isinstance(formula, And) else (" or ", "1 <= 0")
-    return joint.join(f"({_written(part, lift, sliced)})" for part in formula.parts) or otherwise
-
-
-@lru_cache(maxsize=6)
-def _built(order: Order) -> Tree:
-    return build_tree(order.actor, order.box, order.conditions, order.budget)
+def own_tree(order: Order, domain: Domain, cut: Slice) -> Tree | None:
+    """The actor's exact tree over a slice's coordinates; None where the slice misses the domain."""
+    if not cut.axes:
+        return None
+    axes = tuple(
+        Input(name, kind="voltage" if axis.unit == "p.u." else "other", unit=axis.unit)
+        for name, axis in zip(COORDINATES, cut.axes, strict=False)
+    )
+    parts = cut.plane.origin, cut.plane.directions, cut.ranges
+    numbers = tuple(each.tobytes() for each in parts)
+    return _built(_Cutting(order, numbers, domain, NamedPlane(*parts, axes)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,16 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from core.actor.network import Actor
 from core.actor.signature import Input, Range
 from core.arrays import Floats
+from core.errors import InputError
 from core.report import wording
 from core.report.ranges import takes_voltages
 from core.report.record import Record
 from core.tree.model import Tree
 from core.tree.regions import Plane
+from core.tree.slices import principal_plane
 
 MEAN, DIFFERENCE = "mean", "difference"
 PRINCIPAL = ("pc1", "pc2")
@@ -233,38 +236,39 @@ def slice_through(
 
 
 @lru_cache(maxsize=8)
-def principal_axes(record: Record) -> tuple[Axis, ...]:
-    """The log's principal components, measured from its mean; none where they add nothing.
+def principal_axes(actor: Actor, record: Record) -> tuple[Axis, ...]:
+    """The log's first two principal components, then coordinates that are constant on their plane.
 
-    Voltages keep their p.u.; inputs in differing units are scaled by their deviation.
+    Empty where the log spans no plane, or the inputs are one already.
     """
-    if record.observations is None or record.observations.shape[1] < 3 or len(record.seen) < 3:
+    if record.observations is None or actor.input_count < 3:
         return ()
-    seen = record.observations[record.seen]
-    assert record.linked is not None
-    are_voltages = all(column in record.log.voltages for column in record.linked.columns)
-    deviations = seen.std(axis=0)
-    scales = np.where(are_voltages | (deviations == 0), 1.0, deviations)
-    variances, vectors = np.linalg.eigh(np.cov((seen / scales).T))
-    if not variances.sum() > 0:
+    try:
+        plane = principal_plane(actor, record.observations)
+    except InputError:
         return ()
-    axes, centre = [], seen.mean(axis=0)
-    for rank, (variance, vector) in enumerate(
-        zip(variances[::-1], vectors.T[::-1], strict=True), 1
-    ):
-        weights = vector / scales * (1 if vector.sum() >= 0 else -1)
-        share = wording.percent(max(variance / variances.sum(), 0))
-        label = f"Log component {rank}"
-        title = f"{label} ({share} of its variance)"
-        axes.append(Axis(f"pc{rank}", label, title, "", weights, -float(weights @ centre)))
-    return tuple(axes)
+    if len(plane.axes) < 2:
+        return ()
+    weights = [*np.linalg.pinv(plane.directions).T, *np.linalg.svd(plane.directions)[2][2:]]
+    notes = [f" ({wording.percent(share)} of logged variance)" for share in plane.explained]
+    notes += [""] * (len(weights) - 2)
+    return tuple(
+        Axis(
+            f"pc{n}", f"Component {n}", f"Component {n}{note}", "", row, -float(row @ plane.origin)
+        )
+        for n, (row, note) in enumerate(zip(weights, notes, strict=True), 1)
+    )
 
 
 def principal_slice(
-    tree: Tree, record: Record, point: Floats | None, zoom: Mapping[str, Range]
+    tree: Tree,
+    record: Record,
+    axes: Sequence[Axis],
+    point: Floats | None,
+    zoom: Mapping[str, Range],
 ) -> Slice:
     """The plane of the first two components, through `point` or else the log's mean."""
-    first, second, *others = principal_axes(record)
+    first, second, *others = axes
     box, seen, ranges = tree.domain.box, np.asarray(record.observations)[record.seen], []
     for axis in (first, second):
         values = seen @ axis.weights + axis.offset

@@ -196,8 +196,8 @@ def opening_view(study: Study, agent: str | None = None, key: str = "") -> View:
 def _actor(study: Study, agent: str) -> Actor:
     if not study.actors:
         raise InputError(
-            f"{study.title} has a log but no actor, so there is no tree to build. "
-            "Open the log together with an actor: voltleaf ACTOR LOG."
+            "This is a log without an actor, so there is no tree to build. "
+            "Pair it with an actor in the Library, or run voltleaf ACTOR LOG."
         )
     if agent not in study.actors:
         known = ", ".join(study.actors)

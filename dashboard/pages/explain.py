@@ -1,11 +1,14 @@
 """Explain: what does this agent do in this voltage range, and when did it do so?"""
 
+from contextlib import suppress
 from typing import Any
 
 from dash import ALL, ClientsideFunction, Dash, Input, Output, html
 from dash.development.base_component import Component
 from flask import Response, abort, request
 
+from core.errors import InputError
+from core.report.view import study_key
 from dashboard import exchange
 from dashboard.catalog import Catalog
 from dashboard.pages.page import Page
@@ -26,6 +29,7 @@ from dashboard.panels import (
     time_series,
     tree,
 )
+from dashboard.panels.widgets import control
 
 CONTROLS = (*chooser.PARTS, *bounds.PARTS, *replay.PARTS, *saved_views.PARTS)
 _WORDS = (headline, detail, tree, listings, building, rule_card, exports)
@@ -48,7 +52,13 @@ def layout(catalog: Catalog) -> Component:
 
 
 def answer(catalog: Catalog, question: dict[str, Any]) -> dict[str, Any]:
-    return exchange.answer(catalog, question, CONTROLS, RESULTS)
+    reply = exchange.answer(catalog, question, CONTROLS, RESULTS)
+    key = study_key(reply["query"]) or catalog.first()
+    with suppress(InputError):
+        if reply["failure"] and not (study := catalog.study(key)).actors:
+            updates = [(control("study"), {"value": key}), *time_series.alone(study)]
+            reply["parts"] = {"log alone": {"stamp": "", "updates": updates}}
+    return reply
 
 
 def register(app: Dash, catalog: Catalog) -> None:

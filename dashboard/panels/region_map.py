@@ -7,7 +7,7 @@ from dash.development.base_component import Component
 
 from core.report import captions, figures
 from core.report.explanation import Explanation
-from core.report.slices import Axis, axis_choices, principal_axes
+from core.report.slices import Axis, axis_choices
 from dashboard.panels import widgets
 from dashboard.panels.part import Part, Updates, view_without
 from dashboard.panels.widgets import SLIDER, button, control, dropdown, number_field, track, typed
@@ -29,9 +29,7 @@ def layout() -> Component:
 
 def _choices(shown: Explanation) -> list[Axis]:
     """Among many inputs, the combined axes come first."""
-    choices = axis_choices(shown.tree)
-    if shown.record is not None and shown.has_components:
-        choices += principal_axes(shown.record)[:2]
+    choices = [*axis_choices(shown.tree), *shown.components[:2]]
     names = shown.tree.signature.names
     return sorted(choices, key=lambda axis: len(choices) > _MOST_UNSEARCHED and axis.name in names)
 
@@ -88,7 +86,7 @@ def _values(shown: Explanation) -> Updates:
 def _figure(shown: Explanation) -> Updates:
     return [
         ("map", {"figure": figures.region_map(shown) or widgets.BLANK}),
-        ("map-caption", {"children": captions.map_caption(shown)}),
+        ("map-caption", dict.fromkeys(("children", "title"), captions.map_caption(shown))),
         ("unzoom", {"hidden": not shown.view.zoom}),
     ]
 

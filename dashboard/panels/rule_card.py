@@ -21,9 +21,6 @@ def layout() -> Component:
 
 def _rule(shown: Explanation, node: int) -> tuple[str, list[Component]]:
     card = following.selected_card(shown, node)
-    facts = list(card.facts)
-    if shown.hours is None and shown.record is not None and shown.record.linked is not None:
-        facts.append(("In the log", wording.counted(int(shown.lit_steps.sum()), "step")))
     formula = card.formula.replace(" − 1)", "\u00a0−\u00a01)")
     words = ["if", *["and"] * len(card.conditions)]
     conditions = [re.sub("(?<=[<>≤≥]) ", "\u00a0", each) for each in card.conditions]
@@ -33,7 +30,7 @@ def _rule(shown: Explanation, node: int) -> tuple[str, list[Component]]:
     lines = list(zip(words, conditions or ["anywhere in the domain"], strict=False))
     return card.title, [
         _table([*lines, ("then", formula)], "rule"),
-        _table(facts, "facts"),
+        _table(card.facts, "facts"),
     ]
 
 

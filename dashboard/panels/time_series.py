@@ -4,7 +4,8 @@ from dash import html
 from dash.development.base_component import Component
 
 from core.report.explanation import Explanation
-from core.report.figures.time_series import series_lines, series_marks
+from core.report.figures.time_series import log_alone, series_lines, series_marks
+from core.study.model import Study
 from dashboard.panels.part import Part, Updates, view_without
 from dashboard.panels.widgets import BLANK, button, control, dropdown, graph, panel
 
@@ -37,7 +38,15 @@ def layout() -> Component:
 
 def _lines(shown: Explanation) -> Updates:
     lines = series_lines(shown)
-    return [("series-panel", {"hidden": lines is None}), ("series", {"lines": lines or BLANK})]
+    look = {"hidden": lines is None, "className": "panel result"}
+    return [("series-panel", look), ("series", {"lines": lines or BLANK})]
+
+
+def alone(study: Study) -> Updates:
+    """The log of a study without an actor, which stays in sight beneath the message."""
+    figure = log_alone(study)
+    look = {"hidden": figure is None, "className": "panel alone"}
+    return [("series-panel", look), ("series", {"figure": figure or BLANK})]
 
 
 def _runs(shown: Explanation) -> Updates:

@@ -6,9 +6,10 @@ from statistics import median
 from time import perf_counter
 
 from core.study.model import Study
+from core.tree.warmup import warm_up
 from dashboard.server import create_server
 from tests.nets import random_actor
-from tests.report.samples import field_study, on_grid
+from tests.report.samples import field_study, large_study, on_grid
 
 MOVES = 30
 MOST_MEGABYTES = 1.5
@@ -55,7 +56,14 @@ def drag(name, study, query, low, high, target_ms):
     )
 
 
+def first_answer(name, study):
+    Client(create_server(), "").send()
+    seconds, size = Client(create_server(study), "").send()
+    print(f"{name:32} first answer {seconds:.2f} s (target 1); {size / 1e6:.2f} MB")
+
+
 def main():
+    warm_up()
     for key in ("duel", "paper"):
         for agent in ("defender", "attacker"):
             drag(f"{key}, {agent}", None, f"study={key}&agent={agent}", 0.92, 1.05, 25)
@@ -63,6 +71,8 @@ def main():
         actor = on_grid(random_actor((2, 256, 256, 1), output=output))
         drag(f"2-256-256-1, {output}", Study("Wide", {"wide": actor}), "point=1,1", 0.8, 1.2, 150)
     drag("525,600 rows of 50 buses", field_study(525_600, 50), "step=9", 0.8, 1.2, 300)
+    for widths in ((5, *[50] * 6, 5), (14, 256, 256, 1), (100, 256, 256, 4)):
+        first_answer("-".join(map(str, widths)), large_study(widths, 2688))
     start = perf_counter()
     subprocess.run([sys.executable, "-c", _START], check=True)
     print(f"{'From start to the first answer':32} {perf_counter() - start:.2f} s (target 3)")

@@ -104,6 +104,7 @@ def test_the_address_restores_the_view_and_it_downloads(page, site, tmp_path):
     assert shown() == before
 
     def download(label):
+        page.get_by_text("Export", exact=True).click()
         with page.expect_download() as started:
             page.get_by_text(label).click()
         started.value.save_as(path := tmp_path / started.value.suggested_filename)
@@ -152,7 +153,7 @@ def test_other_kinds_of_actor(page, site):
     explain.press("Partial")
     assert "Partial" in explain.text("small-print")
     explain.click(explain.pixel("map", 1.0, 1.05))
-    assert "Open branch" in explain.text("card")
+    assert "Exact rule at this point" in explain.text("card")
     assert len(explain.nodes(".open.chosen")) == 1
 
     explain.press("Markup")

@@ -1,13 +1,16 @@
+import re
 from dataclasses import replace
 
 import pytest
 
 from core.report.explanation import Explanation
+from core.report.exports import FORMATS
+from core.report.view import read_view
 from dashboard.app import create_app
 from dashboard.catalog import Catalog
 from dashboard.exchange import as_json
 from dashboard.pages.explain import answer
-from tests.report.samples import field_study, zoo
+from tests.report.samples import field_study, large_study, zoo
 
 
 def ask(study, query, *edits, after=None):
@@ -74,6 +77,62 @@ def test_the_duel_opens_first_unless_files_were_named():
     assert ask(None, "")["query"].startswith("study=duel&agent=defender")
     assert ask(zoo(), "")["query"].startswith("study=opened")
     assert "no study 'gone'" in ask(None, "study=gone")["notice"]
+
+
+@pytest.mark.parametrize("tab", ["rules", "log", "inputs"])
+def test_every_tab_is_drawn_for_every_kind_of_tree(tab):
+    cases = [(field_study(), ""), (field_study(), "within=0.2"), (large_study(), "step=3")]
+    cases += [(field_study(), "box=2:3,2:3"), (zoo(), "agent=argmax&within=0.05")]
+    cases += [(large_study((14, 64, 64, 3), output=kind), "step=3") for kind in ("tanh", "argmax")]
+    for study, query in cases:
+        reply = ask(study, f"{query}&tabs=tree:{tab},corner:quality")
+        assert (reply["failure"], reply["notice"]) == ("", "")
+
+
+def test_a_drag_shows_the_exact_tree_and_its_release_the_rules():
+    held = ask(field_study(), "within=0.2", {"do": "dragging"})
+    assert b"Exact" in as_json(held["parts"]["headline"])
+    released = ask(field_study(), held["query"], after=held)
+    assert b"Approximate, within" in as_json(released["parts"]["headline"])
+
+
+def test_a_hundred_inputs_get_a_window_of_sliders_and_one_for_all():
+    study = large_study((100, 16, 16, 1))
+    edits = {"do": "voltages", "value": [0.95, 1.05]}, {"do": "find", "value": "v7"}
+    reply = ask(study, "", *edits, {"do": "voltage_end", "index": 0, "value": "0,96"})
+    assert read_view(study, reply["query"]).box == ((0.96, 1.05),) * 100
+    assert re.findall(rb"Lowest (V\d+)", as_json(reply["parts"]["sliders"])) == [
+        b"V7",
+        b"V70",
+        b"V71",
+    ]
+    assert len(as_json(reply)) < 1_500_000
+
+
+def test_a_log_without_an_actor_is_plotted_and_another_study_can_be_chosen():
+    study = replace(field_study(), actors={})
+    reply = ask(study, "")
+    assert "without an actor" in reply["failure"]
+    assert b"V3" in as_json(reply["parts"]["log alone"])
+    assert ask(study, "", {"do": "study", "value": "paper"})["failure"] == ""
+
+
+def test_a_long_build_that_is_gone_gives_way_to_the_pages_own_tree(monkeypatch, tmp_path):
+    monkeypatch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: tmp_path)
+    reply = ask(zoo(), f"build={'0' * 32}")
+    assert "no longer known" in reply["notice"]
+    assert (reply["failure"], "build=" in reply["query"]) == ("", False)
+
+
+def test_every_format_downloads_and_its_name_says_what_the_tree_is():
+    client = create_app(zoo()).server.test_client()
+    for suffix in FORMATS:
+        response = client.get(f"/export/tree{suffix}?agent=tanh&before_limit=1&within=0.2")
+        assert (
+            f"tanh-before-limit-approximate-tree{suffix}" in response.headers["Content-Disposition"]
+        )
+    refused = client.get("/export/tree.xlsx?agent=wide")
+    assert (refused.status_code, "voltleaf tree -o" in refused.text) == (400, True)
 
 
 def test_an_export_of_a_view_without_a_tree_is_refused_in_plain_text():

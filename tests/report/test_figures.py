@@ -78,17 +78,26 @@ def test_the_curve_breaks_where_a_condition_leaves_a_hole():
     assert np.isfinite(y[x < 0.899]).all()
 
 
-def test_open_branches_have_no_action_in_any_figure():
+def test_a_partial_tree_is_drawn_from_exact_slices():
     shown = explain(zoo(), opening_view(zoo(), "plain"), max_leaves=6)
+    coords, values = raster(figures.region_map(shown))
+    assert (shown.tree.leaf_of(coords) == -2).any()
+    assert values == pytest.approx(shown.actor.predict(coords)[:, 0], abs=1e-5)
+    assert "open" in {each.kind for each in figures.tree_window(shown)}
+
+
+def test_a_slice_too_large_to_finish_has_no_action_in_its_open_branches(monkeypatch):
+    monkeypatch.setattr("core.report.sheets.leaf_budget", lambda _: 4)
+    view = replace(opening_view(zoo(), "plain"), box=((0.81, 1.2), (0.8, 1.2)))
+    shown = explain(zoo(), view, max_leaves=6)
     figure = figures.region_map(shown)
     coords, values = raster(figure)
-    unbuilt = shown.tree.leaf_of(coords) == -2
+    unbuilt = shown.sheet.tree.leaf_of(coords) == -2
     assert unbuilt.any()
     assert (np.isnan(values) == unbuilt).all()
     assert (np.isfinite(raster(figure, "open: not built")[1]) == unbuilt).all()
     for drawn in (figures.surface(shown), figures.response(shown)):
         assert len(points(drawn, "open: not built"))
-    assert "open" in {each.kind for each in figures.tree_window(shown)}
 
 
 def test_colours_follow_the_sign_over_the_actuators_range():

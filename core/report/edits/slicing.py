@@ -17,7 +17,7 @@ def axis(study: Study, view: View, index: int, value: str) -> View:
     """Mean and difference come as a pair, unless the other axis is no voltage."""
     shown = explain(study, view)
     names = [each.name for each in shown.slice.axes]
-    if value in PRINCIPAL and shown.has_components:
+    if value in PRINCIPAL and shown.components:
         return replace(view, axes=PRINCIPAL, held=(), zoom=())
     if shown.slice.is_principal:
         shown = explain(study, view := replace(view, axes=(), zoom=()))

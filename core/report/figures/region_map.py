@@ -11,6 +11,7 @@ from core.report.figures.style import Figure, Scale, Trace, literal, packed
 from core.tree.model import OPEN, OUTSIDE
 
 MOST_EDGED_CELLS = 2000
+_MOST_DARK_EDGES = 400
 _PIXELS = 150
 
 
@@ -39,7 +40,8 @@ def region_map(shown: Explanation) -> Figure | None:
         data.append(_patch(shown, unbuilt, "open: not built", style.OPEN_COLOUR, "name"))
     if len(cells.nodes) <= MOST_EDGED_CELLS:
         edges, _ = marks.rings(cells, tree.kinds[cells.nodes] != OUTSIDE)
-        data.append(marks.line(edges, "edges", "rgba(31,41,51,0.38)", 0.6))
+        opacity = 0.38 if len(cells.nodes) <= _MOST_DARK_EDGES else 0.12
+        data.append(marks.line(edges, "edges", f"rgba(31,41,51,{opacity})", 0.6))
     data += _selection(shown, nodes)
     data += marks.logged_steps(shown, cut, False) + marks.selected_point(shown, cut, False)
     data += marks.largest_error(shown, cut, False)

@@ -13,7 +13,7 @@ from core.report.figures.series_lanes import VOLTAGE, Lane, Series, lanes_of
 from core.report.figures.style import Figure, Trace, literal, packed
 from core.report.figures.thinning import extremes_per_column
 from core.report.ranges import EN_50160, takes_voltages
-from core.report.record import Record
+from core.report.record import Record, record_of
 from core.report.view import Rows
 from core.report.wording.numbers import span
 from core.study.model import Study
@@ -39,6 +39,16 @@ def series_lines(shown: Explanation) -> Figure | None:
     if record is None or not lanes_of(shown.study, view.agent, record):
         return None
     return _lines(shown.study, view.agent, record, view.window)
+
+
+def log_alone(study: Study) -> Figure | None:
+    """The log of a study that has no actor; None where it holds nothing to draw."""
+    record = record_of(study, "")
+    if record is None or not (lanes := lanes_of(study, "", record)):
+        return None
+    lines = _lines(study, "", record, None)
+    titles = [_lane_title(lanes, index) for index in range(len(lanes))]
+    return {"data": lines["data"], "layout": lines["layout"] | {"annotations": titles}}
 
 
 @lru_cache(maxsize=8)

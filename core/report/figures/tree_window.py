@@ -91,8 +91,14 @@ def tree_window(shown: Explanation, spread: int | None = None) -> list[WindowNod
 
 
 def _fitted(test: str) -> str:
+    """On at most two lines: broken before the comparison, or else near its middle."""
     test = test.replace(" − 1)", "−1)")
-    return re.sub(" (?=[<>≤≥])", "\n", test, count=1) if _LINE < len(test) <= _LINE + 8 else test
+    if len(test) <= _LINE:
+        return test
+    signs = "<>≤≥" if len(test) <= _LINE + 8 else "<>≤≥+−"
+    breaks = [each.start() for each in re.finditer(f" [{signs}] ", test)]
+    place = min(breaks, key=lambda place: abs(2 * place - len(test)))
+    return f"{test[:place]}\n{test[place + 1 :]}"
 
 
 def _leads_to_selection(shown: Explanation, node: int) -> bool:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from core.report.wording.cards import accuracy, action_text
+from core.report.wording.cards import accuracy, action_text, leaf_formula
 from core.report.wording.conditions import rule_conditions
 from core.report.wording.names import amount
-from core.report.wording.numbers import counted, percent
+from core.report.wording.numbers import at_most, counted, percent
 from core.tree.model import Tree
 from core.tree.survey import survey
 
@@ -25,6 +25,10 @@ def by_rules(tree: Tree, output: int, subject: str) -> list[str]:
     where = f"where {conditions} ({share} of the domain)" if conditions else "everywhere"
     if tree.signature.categories:
         return [opening, f"Its largest rule picks {action_text(tree, node)} {where}."]
+    if tree.maps[tree.slots[node], output, :-1].any():
+        error = at_most(tree.error_bound, tree.signature.meaning.unit)
+        formula = leaf_formula(tree, node, output)
+        return [opening, f"{where[0].upper()}{where[1:]}, {formula}, give or take {error}."]
     ends = np.array([measured.low[node, output], measured.high[node, output]])
     low, high = np.clip(ends + tree.error_bound * np.array([-1, 1]), *tree.limits[output]).tolist()
     does = amount(tree.signature.meaning, low, high)

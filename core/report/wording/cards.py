@@ -77,6 +77,8 @@ def node_title(tree: Tree, node: int) -> str:
         return f"{'Approximate rule' if tree.approximation else 'Rule'} {tree.slots[node]}"
     if kind == SPLIT:
         rules = counted(len(tree.leaves_under(node)), rule_noun(tree))
+        if _has_open(tree, node) and not tree.leaves_under(node):
+            return f"{'Branch' if node else 'Whole tree'}, still open"
         state = ", partly open" if _has_open(tree, node) else ""
         return f"{'Branch' if node else 'Whole tree'} with {rules}{state}"
     return "Open branch" if kind == OPEN else "Outside the domain"
@@ -168,7 +170,7 @@ def map_formula(tree: Tree, row: Floats, output: int, size: float, most_terms: i
     reach = np.abs(box - centred[:, None]).max(axis=1)
     used = np.flatnonzero(free & (row[:-1] != 0))
     size = 1 / max(tree.squash.scale[output], 1) if curved else min(size, 1.0)
-    step = _FORMULA_ERROR * size / (len(used) + 1) if size > 0 else 0.0
+    step = _FORMULA_ERROR * size / (len(used[:most_terms]) + 1) if size > 0 else 0.0
     if tree.approximation or not step:
         step = _ROUNDING * 10 * float(np.abs(row).max())
 

@@ -15,7 +15,7 @@ from core.report.wording.shape import dead_band, saturation, trend
 from core.tree.model import OPEN, Tree
 from core.tree.survey import survey
 
-_NOTICEABLE_INFLUENCE = 0.02
+_NOTICEABLE_INFLUENCE, _DOMINANT_INFLUENCE = 0.02, 0.75
 
 
 def summary(tree: Tree, output: int = 0, agent: str = "actor") -> str:
@@ -83,6 +83,9 @@ def _dependence(tree: Tree, strengths: Floats, mentioned: str) -> str:
     names = [input_phrase(tree, i) for i in order if shares[i] > _NOTICEABLE_INFLUENCE]
     if not names or len(strengths) == 1:
         return ""
-    if shares[order[0]] > 0.5:
-        return f"It depends mostly on {'that input' if names[0] == mentioned else names[0]}."
-    return f"It {'also ' if shares[voltages].any() else ''}depends on {listed(names)}."
+    # An input along which the action goes up and down has much slope, yet may decide little.
+    if shares[order[0]] > _DOMINANT_INFLUENCE and mentioned in ("", names[0]):
+        return f"It depends mostly on {'that input' if mentioned else names[0]}."
+    others = [name for name in names if name != mentioned]
+    also = "also " if shares[voltages].any() or mentioned else ""
+    return f"It {also}depends on {listed(others)}." if others else ""

@@ -17,6 +17,15 @@ def test_the_saved_tree_equals_the_actor(voltleaf, actor):
     assert sorted(path.name for path in Path().iterdir()) == ["actor.onnx", "tree.json"]
 
 
+def test_within_gives_fewer_rules_that_say_they_are_approximate(voltleaf, actor):
+    run = voltleaf("tree", "actor.onnx", "--within", "0.1", "-o", "tree.json")
+    tree, points = load_tree("tree.json"), np.random.default_rng(0).uniform(0.8, 1.2, (500, 2))
+    assert 0 < np.abs(tree.predict(points) - actor.predict(points)).max() <= tree.error_bound <= 0.1
+    assert run.out.count("Approximate rule") == tree.leaf_count
+    assert "Exact" not in run.out
+    assert voltleaf("tree", "actor.onnx", "--within", "0").status == 2
+
+
 def test_the_answer_gives_the_sentence_the_domain_and_the_small_print(voltleaf):
     lines = voltleaf("tree", "duel", "--box", "0.8:1.2", "--where", "V4 >= V5").out.splitlines()
     assert lines[0].startswith("The defender raises Q")
