@@ -107,7 +107,8 @@ def keep(space: Workspace, files: Sequence[Understood], title: str = "") -> list
 
 def _add(space: Workspace, file: Understood, study: Study, files: Sequence[Understood]) -> Item:
     if file.role == "actor":
-        return space.add_actor(*study.actors.values(), name=study.title)
+        (actor,) = study.actors.values()
+        return space.add_actor(actor, study.title)
     if file.role == "log" and study.log is not None:
         return space.add_log(study.log, study.title)
     own = [each.upload for each in files if each.upload.name in file.used]

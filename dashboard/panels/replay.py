@@ -44,8 +44,12 @@ def verdict(study: Study, agent: str, key: str = "") -> Component:
         lines.append(linked.sentence)
     doubtful = linked is None or not linked.confirmed
     tone = "alarm" if word == "disagrees" else "caution" if doubtful else ""
-    head = ["Replay: ", html.Strong(word, className=tone), html.Span(f" {brief}", className="hint")]
-    body = [html.P(line) for line in lines]
+    head: list[Any] = [
+        "Replay: ",
+        html.Strong(word, className=tone),
+        html.Span(f" {brief}", className="hint"),
+    ]
+    body: list[Component] = [html.P(line) for line in lines]
     if key:
         label = "Confirm or correct the column match" if doubtful else "Column match"
         address = f"/library?{urlencode({'item': key})}"

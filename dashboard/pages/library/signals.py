@@ -98,6 +98,8 @@ def _meaning_texts(meaning: Meaning) -> dict[str, str]:
 
 
 def _meaning(form: Form, signature: Signature) -> Meaning:
+    if signature.categories:  # the form has no such fields, but may remember earlier answers
+        return signature.meaning
     held = _meaning_texts(signature.meaning)
     stated: dict[str, Any] = {name: form.get(name, text) or None for name, text in held.items()}
     if stated["step_limit"]:
