@@ -60,7 +60,7 @@
         if (!answer) waiting.unshift(...edits);
         const focused = document.activeElement.dataset.edit;
         // The page's own edits leave a notice standing until the user has had it.
-        const own = edits.length && edits.every((edit) => edit.do === "refresh");
+        const own = edits.length && edits.every((edit) => edit.do === "refresh" || edit.own);
         if (answer && own) answer.notice ||= document.getElementById(`${page}-notice`).textContent;
         show(answer ?? { failure: UNREACHABLE });
         query = answer?.query ?? query;
@@ -70,7 +70,7 @@
       history.replaceState(null, "", `?${query}`);
       mark("stale", false);
       mark("busy", (busy = false));
-      if (answer?.next) pause = setTimeout(() => voltleaf.edit(answer.next), PAUSE_MS);
+      if (answer?.next) pause = setTimeout(() => voltleaf.edit({ ...answer.next, own: true }), PAUSE_MS);
       if (answer?.meanwhile && !fetched.has(answer.meanwhile)) {
         fetched.add(answer.meanwhile);
         post(answer.meanwhile, {}).then(refresh);
@@ -82,6 +82,8 @@
     voltleaf.isWaiting = (control) => waiting.some((edit) => isSame(edit, control));
     voltleaf.edit = (edit, { replaces = false } = {}) => {
       clearTimeout(pause);
+      // Another agent has its own list, so Back must lead to the one that was not saved.
+      if (["study", "agent"].includes(edit.do)) history.pushState(null, "", `?${query}`);
       if (replaces && isSame(waiting.at(-1), edit)) waiting.pop();
       waiting.push(edit);
       if (!KEEPS_VERDICTS.has(edit.do)) mark("stale", true);
@@ -91,9 +93,11 @@
     // A field that is typed in, but not yet applied, has changed too.
     const applied = () => typing() && setTimeout(() => mark("typing", false), 150);
     const aside = document.querySelector(`#${page} aside`);
-    aside.addEventListener("input", ({ target }) => target.type === "text" && mark("typing", true));
+    const isField = (target) => target.type === "text" && !target.closest("#finder");
+    aside.addEventListener("input", ({ target }) => isField(target) && mark("typing", true));
     aside.addEventListener("focusout", applied);
     aside.addEventListener("keydown", ({ key }) => key === "Enter" && applied());
+    addEventListener("popstate", () => location.reload());
     run();
     return "proving starting";
   }

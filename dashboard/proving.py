@@ -225,17 +225,18 @@ class Desk:
         edits: list[dict[str, Any]],
         reply: dict[str, Any],
     ) -> None:
+        refused = False
         for name in self.job_names:
             try:
-                start = {"do": "start", "value": name} in edits
+                start = any((edit["do"], edit.get("value")) == ("start", name) for edit in edits)
                 state = self._with_job(jobs, state, name, attempts[name], start)
             except InputError as error:
-                reply["notice"] = str(error)
+                reply["notice"], refused = str(error), True
             job = state.own.get(name, "").partition("-")[0]
             updates = [(self.bar(name).job, {"data": job or None})]
             reply["parts"][name] = {"stamp": job, "updates": updates}
         waiting = any(each.unfinished for each in attempts["longer"])
-        if waiting and "longer" not in state.own and not reply["notice"]:
+        if waiting and "longer" not in state.own and not refused:
             reply["next"] = {"do": "start", "value": "longer"}
         reply["query"] = state.query
 

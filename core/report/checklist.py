@@ -81,15 +81,15 @@ def usual_properties(actor: Actor) -> tuple[Property, ...]:
     """The actuator's range, and what is asked of any voltage controller, as far as it applies."""
     signature, listed = actor.signature, []
     for output, limits in zip(signature.outputs[:_MOST_RANGES], actor.limits, strict=False):
-        known = limits.tolist() if np.isfinite(limits).all() else (-1.0, 1.0)
-        low, high = output.range or known
+        low, high = output.range or limits.tolist()
         if signature.categories:
             low, high = 0, len(signature.categories) - 1
-        listed.append({"template": "range", "low": low, "high": high, "output": output.name})
+        if np.isfinite([low, high]).all():
+            listed.append({"template": "range", "low": low, "high": high, "output": output.name})
     if any(map(takes_voltages, signature.inputs)):
         usable = [each["template"] for each in forms(signature) if not each["refusal"]]
         listed += [suggested(signature, name) for name in _USUAL if name in usable]
-    return tuple(map(completed, listed))
+    return tuple(map(completed, listed or [suggested(signature, "range")]))
 
 
 def read_field(kind: str, text: str) -> Any:

@@ -70,6 +70,8 @@ def domain_lines(signature: Signature, box: Box, where: Sequence[str]) -> list[s
 def result_lines(signature: Signature, claim: Claim, result: Result) -> list[str]:
     margin = proofs.margin_text(signature, claim, result)
     notes = [proofs.worst_sentence(signature, claim, result), margin, result.reason]
+    if result.counterexample:
+        notes.append(f"Input, in full: {list(result.counterexample)}")
     return [f"{result.verdict:<9} {result.sentence}", *(f"{'':<9} {n}" for n in notes if n)]
 
 

@@ -66,10 +66,10 @@ def test_an_operator_builds_saves_and_certifies_a_list(page, proving, workspace)
 
     page.get_by_role("button", name="Certify the tree").click()
     expect(page.locator("#verify-certificate")).to_contain_text("equals the actor within")
+    expect(page.locator("#verify-strategies")).to_contain_text("on the linear model")
     enter(page, "Lowest V4", "0.97")
     expect(page.locator("#verify-certificate")).not_to_contain_text("Proven")
     expect(page.locator("#verify-strategies")).to_contain_text("lie outside the domain, where")
-    expect(page.locator("#verify-strategies")).to_contain_text("on the linear model")
     page.get_by_role("link", name="only where it is violated").click()
     expect(page.get_by_label("Only where")).to_have_value("not (V4 < 1 implies dQ > 1)")
 

@@ -13,7 +13,8 @@ from core.report.figures.style import Figure, Trace, packed
 from core.report.slices import Slice
 from core.tree.regions import regions
 
-VIOLATED, _WASH = "#b3261e", "rgba(179,38,30,0.45)"
+# The wash is nearly opaque, since a thin red over the map's green would be brown.
+VIOLATED, _WASH = "#b3261e", "rgba(236,128,118,0.92)"
 PIXELS = 150
 
 

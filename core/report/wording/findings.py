@@ -47,9 +47,11 @@ def _name(signature: Signature, axis: int) -> str:
     return signature.inputs[axis].label or signature.inputs[axis].name
 
 
-def place_text(signature: Signature, point: Sequence[float] | Floats) -> str:
+def place_text(signature: Signature, point: Sequence[float] | Floats, most: int = 4) -> str:
     pairs = enumerate(zip(signature.inputs, point, strict=True))
-    return listed([f"{_name(signature, i)} at {number(v, input_unit(s))}" for i, (s, v) in pairs])
+    return listed(
+        [f"{_name(signature, i)} at {number(v, input_unit(s))}" for i, (s, v) in pairs], most=most
+    )
 
 
 def finding_sentence(signature: Signature, finding: Finding) -> str:

@@ -15,6 +15,8 @@ from core.report.wording.findings import actions_text, place_text, point_sentenc
 from core.report.wording.names import input_unit
 from core.report.wording.numbers import counted, listed, number, percent
 
+_COUNTEREXAMPLE_INPUTS = 12
+
 
 def subject(agent: str) -> str:
     return f"the {agent}" if agent in ("attacker", "defender") else f"the actor {agent}"
@@ -69,7 +71,8 @@ def worst_sentence(signature: Signature, claim: Claim, result: Result) -> str:
         return ""
     label = "Counterexample" if result.verdict == "violated" else "Worst case"
     label += " found" * (result.verdict != "violated" and not result.worst_is_exact)
-    place, action = place_text(signature, case.input), actions_text(signature, case.action)
+    most = _COUNTEREXAMPLE_INPUTS if result.verdict == "violated" else 4
+    place, action = place_text(signature, case.input, most), actions_text(signature, case.action)
     text = f"{label}: with {place}, it {action}"
     if case.next_input is None or case.next_action is None:
         return f"{text}."

@@ -6,6 +6,7 @@ from dash import html
 from dash.development.base_component import Component
 
 from core.report import captions
+from core.report.breach import Breach
 from core.report.figures import tree_window
 from core.report.figures.violations import VIOLATED, violation_map
 from dashboard.pages.verify.model import Verification
@@ -26,6 +27,12 @@ def tree_layout() -> Component:
     return widgets.panel("tree", heading, html.Div(drawing, className="drawing"))
 
 
+def _legend(breach: Breach | None) -> str:
+    if breach is None:
+        return ""
+    return "Red: violated. " if breach.cells else "Red: violated, as far as samples show. "
+
+
 def _tree(worked: Verification) -> Updates:
     elements, breach = [], worked.breach
     for each in tree_window(worked.shown):
@@ -33,18 +40,15 @@ def _tree(worked: Verification) -> Updates:
         if breach and breach.touches(worked.shown.tree, each.node):
             node["classes"] += " violated"
         elements += [node, *edge]
-    hint = "Red: violated in this branch. " * bool(breach) + "Click ▸ to open a branch, drag to pan"
+    hint = f"{_legend(breach)}Click a branch to open it"
     return [("tree", {"elements": elements}), ("verify-tree-hint", {"children": hint})]
 
 
 def _map(worked: Verification) -> Updates:
     shown, breach = worked.shown, worked.breach
-    red = (
-        "" if breach is None else "Red: violated. " if breach.cells else "Red: violated, sampled. "
-    )
     return [
         ("map", {"figure": violation_map(shown, breach) or widgets.BLANK}),
-        ("map-caption", {"children": red + captions.map_caption(shown)}),
+        ("map-caption", {"children": _legend(breach) + captions.map_caption(shown)}),
         ("unzoom", {"hidden": not shown.view.zoom}),
     ]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from core.errors import InputError
-from core.proof.properties import Property, claim_of
+from core.proof.properties import Property
 from core.report.attempts import Attempt, Certify
 from core.report.breach import Breach, breach_of
 from core.report.checklist import (
@@ -24,7 +24,6 @@ from core.report.explanation import Explanation, explain
 from core.report.unlogged import Reachable, Unlogged, reachable, surroundings, unlogged
 from core.report.view import View
 from core.study.model import Study
-from core.tree.domain import Domain
 from dashboard.checklists import save_checklist
 from dashboard.pages.verify import reach
 from dashboard.proving import State
@@ -159,15 +158,12 @@ def fill(state: State, index: str, value: Any) -> State:
 
 def save(state: State) -> State:
     """A list with a mistake is not saved, since the release gate could never pass it."""
-    signature, saving = state.study.actors[state.view.agent].signature, checklist(state)
-    Domain.of(signature, saving.box, saving.conditions)
-    if not saving.properties:
+    entries, saving = verification(state).entries, checklist(state)
+    if not entries:
         raise InputError("The list is empty, so there is nothing to save. Add a property.")
-    for number, each in enumerate(saving.properties, start=1):
-        try:
-            claim_of(each, signature)
-        except InputError as error:
-            raise InputError(f"Not saved. Correct or remove property {number}: {error}") from error
+    for number, each in enumerate(entries, start=1):
+        if each.problem:
+            raise InputError(f"Not saved. Correct or remove property {number}: {each.problem}")
     save_checklist(state.catalog, state.view.study, state.view.agent, saving)
     return state
 
