@@ -12,8 +12,9 @@ from dashboard.panels.widgets import BLANK, figure_updates, graph, panel
 
 def layout() -> Component:
     """`#grid-panel`, which hides itself for a study without a grid."""
-    heading = [html.H2("Grid"), html.Span("Bold: a sensor", className="hint")]
-    return panel("grid", heading, graph("grid"), html.P(id="grid-caption", className="small"))
+    return panel(
+        "grid", [html.H2("Grid")], graph("grid"), html.P(id="grid-caption", className="small")
+    )
 
 
 def _render(shown: Explanation) -> Updates:

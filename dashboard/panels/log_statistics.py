@@ -22,9 +22,10 @@ def _item(remark: Remark) -> Component:
 
 def _render(shown: Explanation) -> Updates:
     remarks = () if shown.record is None else quality(shown.study, shown.record)
+    alarms_first = sorted(remarks, key=lambda each: not each.abnormal)
     return [
         ("statistics-panel", {"hidden": not remarks}),
-        ("statistics", {"children": [_item(each) for each in remarks]}),
+        ("statistics", {"children": [_item(each) for each in alarms_first]}),
     ]
 
 

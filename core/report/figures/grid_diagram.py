@@ -21,7 +21,7 @@ Agents = Mapping[str, Sequence[int]]
 
 # ColorBrewer's BrBG (Cynthia Brewer): purple and green already mean reactive power.
 _VOLTAGE_COLOURS = [(0, "#8c6d3f"), (0.5, "#f5f5f5"), (1, "#1f7f77")]
-_MOST_LABELLED = 20
+_MOST_LABELLED, _MOST_WITH_VALUES = 20, 8
 _MARKS = ("diamond-open", "square-open", "hexagon-open")
 
 
@@ -63,7 +63,7 @@ def grid_caption(shown: Explanation) -> str:
     else:
         stretch = "run" if shown.chosen_places is None else "selected time range"
         when = f"Each bus at its furthest from 1 p.u. in the {stretch}."
-    return f"{when} Click a bus to go to its furthest."
+    return f"{when} Bold: a sensor. Dotted: open. Click a bus for its worst time."
 
 
 def _readings(shown: Explanation) -> Readings | None:
@@ -118,7 +118,7 @@ def _diagram(
         for v, share in zip(corners.T, (0.1, 0.12), strict=True)
     )
     legend = {"orientation": "h", "x": 0, "y": 0, "yanchor": "top", "itemclick": False}
-    margin = {"l": 6, "r": 6, "t": 8, "b": 4}
+    margin = {"l": 6, "r": 6 if readings is None else 44, "t": 8, "b": 4}
     settings = {"showlegend": True, "legend": legend | {"itemdoubleclick": False}, "margin": margin}
     return {"data": data, "layout": style.layout(xaxis=across, yaxis=up, **settings)}
 
@@ -136,10 +136,10 @@ def _branches(grid: OneLine) -> list[Trace]:
         points = [p for each in chosen for p in (at[each.first], at[each.second], None)]
         line = {"color": MUTED, "width": 1.3, "dash": dash}
         name = "Closed" if closed else "Open"
-        traces.append(_scatter(points, name, mode="lines", line=line, showlegend=not closed))
+        traces.append(_scatter(points, name, mode="lines", line=line, showlegend=False))
     middles = [(at[b.first] + at[b.second]) / 2 for b in grid.branches if b.transformer]
     marker = {"symbol": "circle-x", "color": "#fff", "size": 8, "line": {"color": INK, "width": 1}}
-    return [*traces, _scatter(middles, "Transformer", marker=marker)]
+    return [*traces, _scatter(middles, "Transformer", marker=marker, showlegend=False)]
 
 
 def _agents(grid: OneLine, agents: Agents) -> list[Trace]:
@@ -147,7 +147,12 @@ def _agents(grid: OneLine, agents: Agents) -> list[Trace]:
         _scatter(
             [grid.places.get(bus) for bus in agents[agent]],
             literal(agent[:1].upper() + agent[1:]),
-            marker={"symbol": _MARKS[index % 3], "size": 19, "color": INK, "line": {"width": 1.5}},
+            marker={
+                "symbol": _MARKS[index % 3],
+                "size": 19 if len(grid.names) <= _MOST_WITH_VALUES else 15,
+                "color": INK,
+                "line": {"width": 1.5},
+            },
         )
         for index, agent in enumerate(agents)
     ]
@@ -169,11 +174,11 @@ def _buses(
         state = f"{voltage} p.u." + ", outside EN 50160" * bool(alarm) if voltage else "no voltage"
         hovers.append(f"{title}<br>{state}")
         text = f"<b>{label or bus}</b>" if "sensor" in roles else label or str(bus)
-        text += f"{'<br>' if len(values) < 10 else ': '}{voltage}" * bool(voltage)
+        text += f"<br>{voltage}" * bool(voltage and len(values) <= _MOST_WITH_VALUES)
         text += " outside" * bool(alarm)
         labels.append(text if len(values) <= _MOST_LABELLED or label or roles else "")
     marker: dict[str, object] = {
-        "size": 12 if len(values) <= 60 else 7,
+        "size": 12 if len(values) <= _MOST_WITH_VALUES else 9,
         "color": "#ffffff",
         "line": {"color": np.where(outside, "#b3261e", MUTED).tolist(), "width": 1.2},
     }
@@ -198,9 +203,9 @@ def _buses(
         places,
         "Labels",
         mode="markers+text",
-        marker={"size": 20, "color": "rgba(0,0,0,0)"},
+        marker={"size": 20 if len(values) <= _MOST_WITH_VALUES else 14, "color": "rgba(0,0,0,0)"},
         text=labels,
-        textposition="top center" if len(values) < 10 else "middle right",
+        textposition="top center" if len(values) <= _MOST_WITH_VALUES else "middle right",
         textfont={"color": INK, "size": 10},
     )
     return [each | {"showlegend": False} for each in (captions, buses)]

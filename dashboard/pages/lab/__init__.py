@@ -112,7 +112,7 @@ def register(app: Dash, catalog: Catalog) -> None:
         for store in (JOB.job, JOB.live):
             set_props(store, {"data": None})
         options = parts.options_of(sources.runs(catalog))
-        return options, jobs.result(job), options, "The run has finished, and is in the Library."
+        return options, jobs.result(job), options, ""
 
     kept = [Input(f"lab-{name}", "value") for name in ("start", "study", "agent", "checkpoint")]
     parts.keep_in_address(app, *kept, Input(JOB.job, "data"), Input("lab-form", "data"))

@@ -13,7 +13,7 @@ from core.learn.history import CURVES, Checkpoint, read_history
 from core.learn.train import Deviations, against_baselines
 from core.report import captions, figures, training, wording
 from core.report.view import opening_view
-from dashboard.catalog import Catalog
+from dashboard.catalog import Catalog, bundled_titles
 from dashboard.pages.lab import parts, sources
 from dashboard.pages.lab.work import BASELINES
 from dashboard.panels import tree
@@ -116,6 +116,8 @@ def register(app: Dash, catalog: Catalog) -> None:
         links = [html.A("Open in Explain", href=f"/?{opening_view(study, key=key).to_query()}")]
         if "defender" in study.actors:
             links.append(html.A("Close the loop", href=f"/loop?study={key}"))
+        if key not in bundled_titles():
+            links.append(html.A("Kept in the Library", href="/library"))
         notes = study.log.notes if study.log else ()
         story = [html.P(study.story), *(html.P(note, className="caution") for note in notes)]
         count = max(len(history), 1)
