@@ -21,6 +21,7 @@ _HOMES = {
     "save_properties": "core.proof.properties",
     "save_tree": "core.tree.storage",
     "simplify": "core.tree.simplify",
+    "to_network": "core.learn.to_network",
 }
 __all__ = list(_HOMES)
 
