@@ -1,5 +1,7 @@
 """The Detail control: the exact tree, or a few rules with a proven error."""
 
+from typing import Any
+
 import numpy as np
 from dash import dcc, html
 from dash.development.base_component import Component
@@ -11,7 +13,11 @@ from dashboard.panels.widgets import SLIDER, button, control, number_field, type
 
 
 def layout() -> Component:
-    settings = SLIDER | {"updatemode": "mouseup", "min": 0, "max": len(DETAIL_SHARES) - 1}
+    settings: dict[str, Any] = SLIDER | {
+        "updatemode": "mouseup",
+        "min": 0,
+        "max": len(DETAIL_SHARES) - 1,
+    }
     row = [
         html.Span("Detail", id="detail-label", className="label"),
         number_field(control("within"), 0, "Largest error of the rules, or exact"),

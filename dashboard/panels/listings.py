@@ -25,7 +25,7 @@ def _row(cells: list[Any], label: str, selected: bool, **edit: Any) -> Component
     return html.Tr([first, *map(html.Td, cells)], className="selected" * selected, **props)
 
 
-def _table(heads: list[Component], rows: list[Component], note: str, name: str) -> list[Component]:
+def _table(heads: list[Any], rows: list[Component], note: str, name: str) -> list[Component]:
     table = html.Table([html.Thead(html.Tr(heads)), html.Tbody(rows)], className=name)
     return [html.P(note, className="small"), *[table] * bool(rows)]
 

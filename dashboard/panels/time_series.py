@@ -46,7 +46,10 @@ def alone(study: Study) -> Updates:
     """The log of a study without an actor, which stays in sight beneath the message."""
     figure = log_alone(study)
     look = {"hidden": figure is None, "className": "panel alone"}
-    return [("series-panel", look), ("series", {"figure": figure or BLANK})]
+    return [
+        ("series-panel", look),
+        ("series", {"lines": figure or BLANK, "marks": {"data": [], "layout": {}}}),
+    ]
 
 
 def _runs(shown: Explanation) -> Updates:

@@ -87,8 +87,8 @@ def largest_error(shown: Explanation, cut: Slice, with_action: bool) -> list[Tra
     point = cut.coords(peak)
     if with_action:
         point = np.column_stack([point, shown.actions(peak, shown.tree.node_of(peak))])
-    marker = {"symbol": "diamond", "color": "#e9a820", "line": {"color": INK, "width": 1}}
-    marker["size"] = 4 if point.shape[1] == 3 else 9
+    size, edge = 4 if point.shape[1] == 3 else 9, {"color": INK, "width": 1}
+    marker = {"symbol": "diamond", "color": "#e9a820", "size": size, "line": edge}
     look = {"mode": "markers", "marker": marker, "hoverinfo": "skip"}
     return [_placed(point) | {"name": "largest error"} | look]
 

@@ -71,7 +71,7 @@ def _actor_behind(shown: Explanation, cut: Slice) -> list[Trace]:
     """The actor's own curve, behind that of simplified rules."""
     if not shown.tree.approximation:
         return []
-    x = np.linspace(*cut.ranges[0], _SAMPLES)
+    x = np.linspace(cut.ranges[0, 0], cut.ranges[0, 1], _SAMPLES)
     _, y = Sheet(cut, shown.exact, False, shown.view.output).sampled(x[:, None])
     return [marks.line(np.column_stack([x, y]), "actor", "#9aa5b1", 3.5)]
 
