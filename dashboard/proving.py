@@ -7,8 +7,8 @@ An answer's `next` is an edit that the browser makes once the user pauses.
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import Any, Protocol
+from functools import cached_property, lru_cache
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from dash import ClientsideFunction, Dash, Input, Output
@@ -78,14 +78,41 @@ class State:
         return saved.properties if saved else usual_properties(self.study.actors[self.view.agent])
 
 
-class Worked(Protocol):
-    """A state's answer. `attempts` names, per job, the proofs that the job stands for."""
+@dataclass(frozen=True, eq=False)
+class Worked:
+    """A state's answer. `plain` explains the view as it is, before the page selects anything."""
+
+    state: State
+    plain: Explanation
 
     @property
-    def shown(self) -> Explanation: ...
+    def study(self) -> Study:
+        return self.state.study
 
     @property
-    def attempts(self) -> Mapping[str, Sequence[Attempt]]: ...
+    def view(self) -> View:
+        return self.state.view
+
+    @property
+    def worst(self) -> tuple[float, ...] | None:
+        """The point that is selected until the user selects another."""
+        raise NotImplementedError
+
+    @property
+    def attempts(self) -> Mapping[str, Sequence[Attempt]]:
+        """Per job, the proofs that it stands for."""
+        raise NotImplementedError
+
+    @property
+    def meanwhile(self) -> str:
+        """An address that the browser posts to beside the exchange, since it is slow."""
+        return ""
+
+    @cached_property
+    def shown(self) -> Explanation:
+        if self.view.point is not None or self.worst is None:
+            return self.plain
+        return replace(self.plain, view=self.view.selecting(point=self.worst))
 
 
 def explain_link(view: View) -> str:
@@ -125,7 +152,7 @@ class Desk:
     fields: tuple[str, ...]
     job_names: tuple[str, ...]
     edits: Mapping[str, Callable[..., State]]
-    work_out: Callable[[State], Any]
+    work_out: Callable[[State], Worked]
     controls: Sequence[Part[State]]
     shared_controls: Sequence[Part[Choice]]
     results: Sequence[Part[Any]]
@@ -196,7 +223,8 @@ class Desk:
     def answer(self, catalog: Catalog, jobs: Jobs, question: dict[str, Any]) -> dict[str, Any]:
         reply = {"query": question["query"], "notice": "", "failure": "", "parts": {}}
         stamps, changes = question["stamps"], exchange._changes
-        state, attempts = None, dict.fromkeys(self.job_names, ())
+        state = None
+        attempts: Mapping[str, Sequence[Attempt]] = dict.fromkeys(self.job_names, ())
         try:
             state, reply["notice"] = self._state(catalog, question)
             reply["parts"] |= changes(self.shared_controls, Choice(state.study, state.view), stamps)
@@ -207,7 +235,7 @@ class Desk:
             worked = self.work_out(state)
             reply["parts"] |= changes(self.shared_results, worked.shown, stamps)
             reply["parts"] |= changes(self.results, worked, stamps)
-            reply["meanwhile"], attempts = getattr(worked, "meanwhile", ""), worked.attempts
+            reply["meanwhile"], attempts = worked.meanwhile, worked.attempts
         except InputError as error:
             reply["failure"] = str(error)
         except Exception:

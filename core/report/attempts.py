@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from hashlib import blake2s
+from time import perf_counter
 from typing import Any, ClassVar
 
 from core.actor.network import Actor
@@ -78,7 +79,9 @@ class Attempt:
         """The best result known, after a brief try if there is none."""
         slot = self._slot
         if slot.result is None:
+            start = perf_counter()
             slot.result = self.run(True, None)
+            slot.final = self.gave_up(slot.result, perf_counter() - start)
         return slot.result
 
     def run(self, brief: bool, progress: Progress | None) -> Any:
@@ -86,6 +89,10 @@ class Attempt:
 
     def settles(self, result: Any) -> bool:
         return True
+
+    def gave_up(self, result: Any, seconds: float) -> bool:
+        """Whether a brief try of this length ended for another reason than its budget."""
+        return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +110,9 @@ class Check(Attempt):
     def settles(self, result: Result) -> bool:
         no_margin = bool(self.actor.signature.categories)
         return result.verdict != "unknown" and (result.worst_is_exact or no_margin)
+
+    def gave_up(self, result: Result, seconds: float) -> bool:
+        return result.verdict != "unknown" and seconds < 0.9 * BRIEF_SECONDS
 
 
 @dataclass(frozen=True, eq=False)

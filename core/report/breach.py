@@ -60,7 +60,7 @@ def _breach(tree: Tree, record: Record | None, check: Check, worst: tuple[float,
         points = samples[_broken(check, samples)]
         share = len(points) / max(int(inside.sum()), 1)
     leaves = np.unique(tree.node_of(np.vstack([points, worst])))
-    places = np.empty(0, dtype=np.int64)
+    places: Ints = np.empty(0, dtype=np.int64)
     if record is not None and record.observations is not None and len(record.seen):
         places = record.seen[_broken(check, record.observations[record.seen])]
     return Breach(check, share, leaves[leaves >= 0], places, cells)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from core.errors import InputError
 from dashboard.commands.frame import Outcome
-from dashboard.commands.options import ActorFile, ActorOptions, Agent, TreeOptions
+from dashboard.commands.options import RANGE, ActorFile, ActorOptions, Agent
 
 if TYPE_CHECKING:
     from dashboard.catalog import Catalog
@@ -20,10 +20,13 @@ Seconds = Annotated[
 
 @dataclass(frozen=True)
 class DomainOptions:
-    """A tree's options, without its budget."""
-
-    box: TreeOptions.__annotations__["box"] = None  # type: ignore[name-defined]
-    where: TreeOptions.__annotations__["where"] = None  # type: ignore[name-defined]
+    box: Annotated[
+        list[str] | None,
+        Option(metavar=RANGE, help=f"For all voltages, for each input, or NAME={RANGE} for one."),
+    ] = None
+    where: Annotated[
+        list[str] | None, Option(metavar="FORMULA", help="A condition that narrows the domain.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -115,9 +118,11 @@ def gate(
         )
     if actor and len(lists) > 1:
         raise InputError(f"Say whose place the new actor takes: --agent {' or '.join(lists)}.")
-    lines, answers = [], {}
+    lines: list[str] = []
+    answers: dict[str, dict[str, Any]] = {}
     for name, saved in lists.items():
-        subject, notes = say.Chosen(name, actors[name], saved.box), ()
+        subject = say.Chosen(name, actors[name], saved.box)
+        notes: tuple[str, ...] = ()
         if actor:
             new = load_actor(actor, **stated.keywords())
             matched, notes = on_terms_of(actors[name], new)

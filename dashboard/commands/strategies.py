@@ -62,7 +62,7 @@ def strategies(
     ]
     lines = [f"{say.strategies_sentence(result)} {captions.coverage(shown)}".strip(), ""]
     for rank, each in enumerate(findings[:_MOST_LINES], start=1):
-        far = f" {say.far_note(signature)}" * each["far_from_log"]
+        far = f" {say.far_note(signature)}" if each["far_from_log"] else ""
         lines.append(f"{rank}. {each['title']}. {each['sentence']}{far}")
     lines += [*_more(findings), *(each["sentence"] for each in failures)]
     outside = []

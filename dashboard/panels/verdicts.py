@@ -46,5 +46,11 @@ def headline_updates(page: str, sentence: str, story: Sequence[Any], unfinished:
     ]
 
 
+def row_button(children: Any, edit: str, place: int, chosen: bool) -> Component:
+    """The head of a list's row, which chooses it."""
+    props = {"className": "row", "aria-current": str(chosen).lower()}
+    return button(children, edit, props, value=place)
+
+
 def labelled(label: str, control: Component) -> Component:
     return html.Label([html.Span(label, className="label"), control], className="labelled")

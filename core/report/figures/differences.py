@@ -29,9 +29,10 @@ def _change_title(shown: Explanation) -> str:
 
 def _along(shown: Explanation, cut: Slice) -> tuple[Floats, Floats]:
     """Even steps along a line, and the selected point, lest they miss a spike there."""
-    along = np.linspace(*cut.ranges[0], _SAMPLES)
+    low, high = cut.ranges[0]
+    along = np.linspace(low, high, _SAMPLES)
     if shown.point is not None:
-        along = np.sort(np.append(along, np.clip(cut.coords(shown.point), *cut.ranges[0])))
+        along = np.sort(np.append(along, np.clip(cut.coords(shown.point), low, high)))
     return along, cut.points(along[:, None])
 
 

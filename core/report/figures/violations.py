@@ -65,7 +65,8 @@ def violation_map(shown: Explanation, breach: Breach | None) -> Figure | None:
 
 
 def _on_curve(shown: Explanation, breach: Breach) -> Trace:
-    along = np.linspace(*shown.slice.ranges[0], 1000)
+    low, high = shown.slice.ranges[0]
+    along = np.linspace(low, high, 1000)
     points = shown.slice.points(along[:, None])
     actions = np.where(breach.at(points), shown.actor.predict(points)[:, shown.view.output], np.nan)
     return marks.line(np.column_stack([along, actions]), "violated", _WASH, 14)

@@ -13,7 +13,14 @@ from core.proof.claims import Claim, SlopeLimit
 from core.proof.result import Result
 from core.report.wording.findings import actions_text, place_text, point_sentence
 from core.report.wording.names import input_unit
-from core.report.wording.numbers import counted, listed, number, percent
+from core.report.wording.numbers import (
+    counted,
+    listed,
+    number,
+    percent,
+    round_down,
+    significant_decimals,
+)
 
 _COUNTEREXAMPLE_INPUTS = 12
 
@@ -59,7 +66,10 @@ def margin_text(signature: Signature, claim: Claim, result: Result) -> str:
     if result.verdict == "violated":
         if not result.margin:
             return "Broken at the limit itself"
-        return f"Broken by {'' if result.worst_is_exact else 'at least '}{size}"
+        if result.worst_is_exact:
+            return f"Broken by {size}"
+        least = round_down(-result.margin, significant_decimals(result.margin, 4))
+        return f"Broken by at least {number(least, _margin_unit(signature, claim))}"
     if result.verdict == "unknown" or not result.worst_is_exact:
         return f"Least margin found: {number(result.margin, _margin_unit(signature, claim))}"
     return f"Margin {size}"

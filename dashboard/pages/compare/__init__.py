@@ -30,7 +30,7 @@ def layout(catalog: Catalog) -> Component:
         choices.threshold_layout(),
     ]
     difference = region_map.layout()
-    difference.children[0].children[0] = html.H2("Where the action changed")  # type: ignore[attr-defined]
+    difference.children[0].children[0] = html.H2("Where the action changed")
     plots = html.Div([difference, answers.curves_layout()], className="columns")
     headline = verdicts.headline("compare", "Comparing…", DESK.bar("longer"))
     main = html.Main([headline, plots, answers.flips_layout()])

@@ -77,7 +77,8 @@ def _map(worked: Changes) -> Updates:
 
 
 def _curves(worked: Changes) -> Updates:
-    shown, signature, caption = worked.shown, worked.shown.actor.signature, []
+    shown, signature = worked.shown, worked.shown.actor.signature
+    caption: list[str | Component] = []
     if shown.point is not None and worked.comparison.pair.contains(shown.point[None])[0]:
         actions = [
             side.predict(np.atleast_2d(shown.point))[0, shown.view.output]
@@ -116,8 +117,8 @@ def _flips(worked: Changes) -> Updates:
     head = html.Tr([html.Th(each) for each in ("Property", "Earlier", "Later", "Change")])
     pairs = sorted(
         zip(worked.entries, worked.flips, strict=True),
-        key=lambda p: bool(p[1]) and p[1].change == "unchanged",
-    )  # type: ignore[union-attr]
+        key=lambda p: p[1] is not None and p[1].change == "unchanged",
+    )
     table = html.Table([html.Thead(head), html.Tbody([_row(worked, *each) for each in pairs])])
     view = worked.view
     query = View(view.study, view.agent, view.box, view.conditions, axes=view.axes).to_query()

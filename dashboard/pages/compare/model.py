@@ -1,7 +1,7 @@
 """The Compare page's state, its edits, and its answer."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from core.errors import InputError
@@ -10,11 +10,10 @@ from core.proof.findings.behaviours import actuator_range
 from core.proof.flips import Flip, on_terms_of
 from core.report.attempts import Attempt, Compare
 from core.report.checklist import Entry, entry_of
-from core.report.explanation import Explanation, explain
-from core.report.view import View, read_number
-from core.study.model import Study
+from core.report.explanation import explain
+from core.report.view import read_number
 from dashboard.pages.compare.versions import Version, likely_earlier, version
-from dashboard.proving import State
+from dashboard.proving import State, Worked
 
 FIELDS = ("later", "against", "earlier", "threshold")
 # Of the actuator's range, until the user gives a threshold.
@@ -36,34 +35,21 @@ def earlier_version(state: State) -> Version | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Changes:
+class Changes(Worked):
     """Both actors are on the terms of the study's agent, whose domain and log they share."""
 
-    state: State
-    plain: Explanation
     attempt: Compare
     notes: tuple[str, ...]
     entries: list[tuple[Entry, Entry]]
 
-    @property
-    def study(self) -> Study:
-        return self.state.study
-
-    @property
-    def view(self) -> View:
-        return self.state.view
-
     @cached_property
     def comparison(self) -> Comparison:
-        return self.attempt.result()  # type: ignore[no-any-return]
+        return self.attempt.result()
 
-    @cached_property
-    def shown(self) -> Explanation:
-        """Until the user selects a point, that of the largest change is selected."""
+    @property
+    def worst(self) -> tuple[float, ...] | None:
         found = self.comparison.outputs[self.view.output]
-        if self.view.point is not None or not found.max_difference:
-            return self.plain
-        return replace(self.plain, view=self.view.selecting(point=tuple(found.at)))
+        return tuple(found.at) if found.max_difference else None
 
     @cached_property
     def threshold(self) -> float:
@@ -83,7 +69,9 @@ class Changes:
     @property
     def flips(self) -> list[Flip | None]:
         """None for a property that could not be checked."""
-        return [a.result and b.result and Flip(a.result, b.result) for a, b in self.entries]
+        return [
+            Flip(a.result, b.result) if a.result and b.result else None for a, b in self.entries
+        ]
 
     @property
     def attempts(self) -> Mapping[str, Sequence[Attempt]]:

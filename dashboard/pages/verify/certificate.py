@@ -25,7 +25,7 @@ def _render(worked: Verification) -> Updates:
         text = "An independent proof that the tree equals the actor on this domain."
         if not complete:
             text = "The tree is partial, so it cannot be certified. Narrow the domain."
-        children = [html.P(text, className="small")]
+        children: list[Component] = [html.P(text, className="small")]
     else:
         sentence = certificate_sentence(worked.plain.actor.signature, certificate)
         facts = [

@@ -28,12 +28,12 @@ def layout() -> Component:
 def _form(worked: Verification) -> dict[str, Any] | None:
     """The template's form, with each field's id and present value, less those with no choice."""
     entry, signature = worked.entry, worked.plain.actor.signature
+    if entry is None:
+        return None
     try:
-        form = entry and form_of(signature, entry.requirement["template"])
+        form = form_of(signature, entry.requirement["template"])
     except InputError:
         return {"title": "An unknown template", "template": "", "fields": []}
-    if entry is None or form is None:
-        return None
     own = {f"act_{i}": each.name for i, each in enumerate(signature.outputs)}
     own |= {f"obs_{i}": each.name for i, each in enumerate(signature.inputs)}
     fields = []

@@ -20,13 +20,11 @@ from core.report.checklist import (
     suggested,
     write_properties,
 )
-from core.report.explanation import Explanation, explain
+from core.report.explanation import explain
 from core.report.unlogged import Reachable, Unlogged, reachable, surroundings, unlogged
-from core.report.view import View
-from core.study.model import Study
 from dashboard.checklists import save_checklist
 from dashboard.pages.verify import reach
-from dashboard.proving import State
+from dashboard.proving import State, Worked
 
 FIELDS = ("properties", "focus")
 _URGENCY = ("violated", "not checked", "unknown", "proven")
@@ -50,18 +48,8 @@ def pinned_focus(state: State) -> int | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Verification:
-    state: State
-    plain: Explanation
+class Verification(Worked):
     entries: list[Entry]
-
-    @property
-    def study(self) -> Study:
-        return self.state.study
-
-    @property
-    def view(self) -> View:
-        return self.state.view
 
     @cached_property
     def focus(self) -> int | None:
@@ -76,13 +64,10 @@ class Verification:
     def entry(self) -> Entry | None:
         return None if self.focus is None else self.entries[self.focus]
 
-    @cached_property
-    def shown(self) -> Explanation:
-        """Until the user selects something, the focused property's worst case is selected."""
-        worst = self.entry and self.entry.result and self.entry.result.worst
-        if self.view.point is not None or not worst:
-            return self.plain
-        return replace(self.plain, view=self.view.selecting(point=worst.input))
+    @property
+    def worst(self) -> tuple[float, ...] | None:
+        case = self.entry.result.worst if self.entry and self.entry.result else None
+        return None if case is None else case.input
 
     @cached_property
     def breach(self) -> Breach | None:
@@ -101,7 +86,6 @@ class Verification:
 
     @property
     def meanwhile(self) -> str:
-        """What the browser fetches beside the exchange, since it is slow the first time."""
         wanted = self.unlogged.strategies.findings and reach.known(self.state) is None
         return reach.address(self.view.study) if wanted else ""
 

@@ -12,7 +12,7 @@ from core.report.checklist import Entry, form_of
 from core.report.wording import proofs
 from dashboard.pages.verify.model import Verification, checklist
 from dashboard.panels.part import Part, Updates
-from dashboard.panels.verdicts import badge
+from dashboard.panels.verdicts import badge, row_button
 from dashboard.panels.widgets import button, control, panel
 from dashboard.proving import State, explain_link
 
@@ -79,7 +79,8 @@ def _title(worked: Verification, entry: Entry) -> str:
 
 
 def _links(worked: Verification, entry: Entry) -> list[Component]:
-    view, links = worked.view.selecting(), []
+    view = worked.view.selecting()
+    links: list[Component] = []
     if entry.result and entry.result.worst:
         at = explain_link(view.selecting(point=entry.result.worst.input))
         links.append(html.A("Explain this case", href=at))
@@ -123,12 +124,12 @@ def _row(worked: Verification, place: int, entry: Entry) -> Component:
         html.Span(_title(worked, entry)),
         html.Span(margin, className="margin"),
     ]
-    body = [html.P(" ".join(filter(None, notes)), className="problem" if entry.problem else "")]
+    body: list[Component] = [
+        html.P(" ".join(filter(None, notes)), className="problem" if entry.problem else "")
+    ]
     if chosen:
         body += [*_extent(worked), html.P(_links(worked, entry), className="links")]
-    choose = button(
-        head, "focus", {"aria-current": str(chosen).lower(), "className": "row"}, value=place
-    )  # type: ignore[arg-type]
+    choose = row_button(head, "focus", place, chosen)
     return html.Li([choose, *body], className="chosen" * chosen)
 
 

@@ -9,7 +9,8 @@ from core.report.unlogged import view_of_finding
 from core.report.wording import findings as say
 from dashboard.pages.verify.model import Verification
 from dashboard.panels.part import Part, Updates
-from dashboard.panels.widgets import button, panel
+from dashboard.panels.verdicts import row_button
+from dashboard.panels.widgets import panel
 from dashboard.proving import explain_link
 
 _MOST_FINDINGS, _MOST_ROWS = 40, 20
@@ -32,9 +33,7 @@ def _finding(worked: Verification, place: int) -> Component:
         for each in worked.reachable[place : place + 1]
     ]
     link = html.A("Explain this region", href=explain_link(view_of_finding(worked.view, found)))
-    choose = button(
-        head, "finding", {"className": "row", "aria-current": str(chosen).lower()}, value=place
-    )  # type: ignore[arg-type]
+    choose = row_button(head, "finding", place, chosen)
     text = html.P([say.finding_sentence(signature, found), *reach, link], className="links")
     return html.Li([choose, text], className="chosen" * chosen)
 
