@@ -190,11 +190,11 @@ LISTS = {
     **{f"{role}.actuators": Rows("actuator", _ACTUATOR) for role in ROLES},
     "test.periods": Rows("period", _PERIOD),
 }
-SECTIONS = {
+SECTIONS: dict[str, Section] = {
     "": Section("Scenario", _GENERAL),
     "grid": Section("Grid", _GRID),
     "profiles": Section("Profiles", (), "profiles"),
-    **{role: Section(role.title(), _SIDE, f"{role}.actuators") for role in ROLES},
+    **{str(role): Section(role.title(), _SIDE, f"{role}.actuators") for role in ROLES},
     "training": Section("Training", _TRAINING),
     "test": Section("Test run", (Field("start", "First day", DATE, needed=True),), "test.periods"),
 }

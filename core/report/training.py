@@ -38,7 +38,7 @@ Curves = Mapping[str, Sequence[float]]
 
 def curves_of(history: Sequence[Checkpoint]) -> dict[str, list[float]]:
     """The updates, and each side's mean reward; as JSON, so that a job can report it."""
-    rewards = {role: [each.rewards[role] for each in history] for role in history[0].rewards}
+    rewards = {str(role): [each.rewards[role] for each in history] for role in history[0].rewards}
     return {"updates": [each.update for each in history], **rewards}
 
 

@@ -123,7 +123,7 @@ def _diagram(
     return {"data": data, "layout": style.layout(xaxis=across, yaxis=up, **settings)}
 
 
-def _scatter(points: list[Floats | None], name: str, **settings: object) -> Trace:
+def _scatter(points: Sequence[Floats | None], name: str, **settings: object) -> Trace:
     x, y = ([None if p is None else float(p[k]) for p in points] for k in (0, 1))
     plain = {"mode": "markers", "hoverinfo": "skip", "cliponaxis": False}
     return {"type": "scatter", "x": x, "y": y, "name": name, **plain, **settings}
@@ -196,7 +196,7 @@ def _buses(
         }
         rows = zip(readings.worst_rows.tolist(), known, strict=True)
         clicks = {"customdata": [row if k else None for row, k in rows]}
-    places: list[Floats | None] = [grid.places[bus] for bus in grid.names]
+    places = [grid.places[bus] for bus in grid.names]
     buses = _scatter(places, "Buses", marker=marker, hovertext=hovers, hoverinfo="text", **clicks)
     # Text keeps clear of its own marker, so an unseen one keeps it clear of the agents' marks.
     captions = _scatter(

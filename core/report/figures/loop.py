@@ -26,13 +26,20 @@ _BEHAVIOURS = {
     Behaviour.UNDECIDED: ("Undecided", style.OPEN_COLOUR),
     Behaviour.HUNTS: ("Hunts", "#d1655c"),
 }
-_LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "itemclick": False}
+_LEGEND = {
+    "orientation": "h",
+    "x": 0,
+    "yref": "container",
+    "y": 1,
+    "yanchor": "top",
+    "itemclick": False,
+}
 _AROUND_REACH = 0.01
 _MOST_NAMED = 6
 
 
 def _figure(data: list[Trace], across: dict, up: dict, **settings: object) -> Figure:
-    legend = _LEGEND | {"itemdoubleclick": False, "itemwidth": 30}
+    legend = _LEGEND | {"itemdoubleclick": False, "bgcolor": "rgba(0,0,0,0)"}
     layout = style.layout(xaxis=across, yaxis=up, showlegend=True, legend=legend, **settings)
     return {"data": data, "layout": layout}
 
@@ -106,7 +113,9 @@ def operating_map(chart: LoadMap, row: int, column: int) -> Figure:
 
 def _rests(points: Floats, stable: np.ndarray) -> list[Trace]:
     kinds = ((stable, "Stable", "circle", INK), (~stable, "Unstable", "circle-open", _ALARM))
-    return [_dots(points[chosen], *look) for chosen, *look in kinds if chosen.any()]
+    return [
+        _dots(points[at], name, symbol, colour) for at, name, symbol, colour in kinds if at.any()
+    ]
 
 
 def cobweb_plot(loop: Loop, point: Portrait) -> Figure:

@@ -73,7 +73,13 @@ def _controls(catalog: Catalog, asked: Question) -> Component:
         html.Div([text("low", "Band from (p.u.)"), text("high", "to (p.u.)")], className="two"),
     ]
     lab, library = html.A("Lab", href="/lab"), html.A("Library", href="/library")
-    more = ["For your own grid, run it once in the ", lab, ". Add actors in the ", library, "."]
+    more: list[Any] = [
+        "For your own grid, run it once in the ",
+        lab,
+        ". Add actors in the ",
+        library,
+        ".",
+    ]
     return html.Aside(html.Section([*fields, html.P(more, className="small")]))
 
 
@@ -118,7 +124,7 @@ def register(app: Dash, catalog: Catalog) -> None:
         asked = Question(*(str(value or "") for value in values[:-1]))
         try:
             # The address's point belongs to the address's question.
-            return _answer(catalog, asked, values[-1] if len(ctx.triggered) != 1 else "")
+            return _answer(catalog, asked, values[-1] if len(ctx.triggered_prop_ids) != 1 else "")
         except InputError as error:
             return parts.failure("No answer for these settings", error)
         except Exception:
