@@ -72,9 +72,7 @@ def _along_the_curve(shown: Explanation) -> str:
         return ""
     lead = first_sentence(wording.summary(sheet.tree, view.output, view.agent))[0]
     lead = re.sub("(in|of|over) (this|the|the whole) domain", r"\1 that line", lead)
-    name = (
-        "the mean voltage" if sheet.cut.axes[0].label == "Mean voltage" else sheet.cut.axes[0].label
-    )
+    name = re.sub("^Mean ", "the mean ", sheet.cut.axes[0].label)
     lead = lead.replace("in that line", "on that line").replace(COORDINATES[0], name)
     return f"Along the response curve, {lead[0].lower()}{lead[1:]}"
 

@@ -18,7 +18,7 @@ def test_rules_are_listed_selected_and_found_again_after_a_drag(page, site):
     hours = [float(text.split()[-2]) for text in rows.all_inner_texts() if text.endswith(" h")]
     assert hours == sorted(hours, reverse=True) != []
     duel.answered(rows.nth(1).click)
-    assert f"Approximate rule {rows.nth(1).inner_text().split()[0]}" in duel.text("card")
+    assert f"Rule {rows.nth(1).inner_text().split()[0]} (approximate)" in duel.text("card")
 
     x, y = duel.thumb(0, 1)
     page.mouse.move(x, y)

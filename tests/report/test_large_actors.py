@@ -55,7 +55,7 @@ def test_simplified_rules_are_never_called_exact_and_show_their_largest_error():
     assert points(figures.region_map(shown), "largest error")[0] == pytest.approx(view.point)
     assert captions.headline(shown).startswith(wording.summary(shown.exact))
     assert "Approximate" in captions.headline(shown)
-    assert following.selected_card(shown, shown.node).title.startswith("Approximate rule")
+    assert following.selected_card(shown, shown.node).title.endswith("(approximate)")
     report = html_report(shown).partition("<script>")[0]
     assert "Approximate, within" in report
     assert "Exact" not in report

@@ -74,7 +74,7 @@ def node_title(tree: Tree, node: int) -> str:
     """A rule goes by its leaf id, as `tree.leaf_of` gives it."""
     kind = tree.kinds[node]
     if kind == ACTION:
-        return f"{'Approximate rule' if tree.approximation else 'Rule'} {tree.slots[node]}"
+        return f"Rule {tree.slots[node]}" + " (approximate)" * bool(tree.approximation)
     if kind == SPLIT:
         rules = counted(len(tree.leaves_under(node)), rule_noun(tree))
         if _has_open(tree, node) and not tree.leaves_under(node):

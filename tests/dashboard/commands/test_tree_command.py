@@ -21,7 +21,7 @@ def test_within_gives_fewer_rules_that_say_they_are_approximate(voltleaf, actor)
     run = voltleaf("tree", "actor.onnx", "--within", "0.1", "-o", "tree.json")
     tree, points = load_tree("tree.json"), np.random.default_rng(0).uniform(0.8, 1.2, (500, 2))
     assert 0 < np.abs(tree.predict(points) - actor.predict(points)).max() <= tree.error_bound <= 0.1
-    assert run.out.count("Approximate rule") == tree.leaf_count
+    assert run.out.count("(approximate)") == tree.leaf_count
     assert "Exact" not in run.out
     assert voltleaf("tree", "actor.onnx", "--within", "0").status == 2
 
