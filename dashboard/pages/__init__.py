@@ -1,5 +1,5 @@
 """The pages, in the order of the navigation bar."""
 
-from dashboard.pages import explain
+from dashboard.pages import compare, explain, lab, library, loop, verify
 
-PAGES = (explain.PAGE,)
+PAGES = tuple(page.PAGE for page in (explain, verify, loop, compare, lab, library))
