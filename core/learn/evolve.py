@@ -148,7 +148,7 @@ def _offspring(
     """Children with their parents. Mutations add up as it goes on, so it never runs dry."""
     drawn = 0
     while True:
-        child = parent = parents[rng.integers(len(parents))]
+        child = parent = parents[int(rng.integers(len(parents)))]
         for _ in range(1 + drawn // 50):
             child = _mutated(child, rng)
         drawn += 1

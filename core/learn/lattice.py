@@ -2,7 +2,9 @@
 
 On a convex domain, each leaf has a term: the minimum of the formulas that are nowhere below the
 leaf's own in its region. The term equals the tree there, and exceeds it nowhere (Tarela and
-Martínez, 1999). Both halves are measured here on every region, so a tree that jumps has no lattice.
+Martínez, 1999), once the leaf is cut where other formulas cross its own. Few such cuts matter, so
+they are made on demand. Both halves of the claim are measured on every region, so a tree that jumps
+has no lattice.
 """
 
 from dataclasses import replace
@@ -12,12 +14,13 @@ import numpy as np
 from scipy.optimize import linprog
 
 from core.actor.network import Layer
-from core.arrays import Bools, Floats
-from core.tree.model import ACTION, Tree
+from core.arrays import Bools, Floats, Ints
+from core.tree.model import ACTION, SPLIT, Tree
 from core.tree.regions import carved
 
 # Formulas that meet within this share of their size count as meeting. The gap is still measured.
 _MEETING = 2.0**-40
+_MOST_CUTS = 600
 _STRICT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
@@ -40,30 +43,75 @@ def spans(tree: Tree, rows: Floats) -> Floats:
     return found
 
 
+class _Excess(Exception):
+    """A term exceeds the formula of `leaf` at `point`, a row (x, 1), by `height`."""
+
+    def __init__(self, leaf: int, point: Floats, height: float) -> None:
+        self.leaf, self.point, self.height = leaf, point, height
+
+
+class _Order:
+    """Per leaf and formula, how the formula lies against the leaf's own in the leaf's region."""
+
+    def __init__(self, tree: Tree, formulas: Floats, slack: float) -> None:
+        self.tree, self.own, self.formulas, self.slack = tree, tree.maps[:, 0], formulas, slack
+        self.low, self.high = np.moveaxis(spans(tree, formulas[None] - self.own[:, None]), 2, 0)
+        self.solid = ~np.isnan(self.low[:, 0])
+        self.above, self.below = self.low >= -slack, self.high <= slack
+
+    def served(self, terms: list[Ints]) -> Bools:
+        """Per leaf and term, whether the term reaches the leaf's formula in all of its region."""
+        columns = [self.above[:, term].all(axis=1) for term in terms]
+        return np.array(columns, dtype=bool).reshape(len(terms), len(self.own)).T
+
+
 def lattice_of(tree: Tree, output: int) -> Lattice | None:
     """With few terms and few rows in each; None where the tree is no such function."""
     own = tree.maps[:, output]
     slack = float((np.abs(own) @ tree.domain.reach).max()) * _MEETING + 4 * tree.tolerance
-    formulas = np.unique(own, axis=0)
-    low, high = np.moveaxis(spans(tree, formulas[None] - own[:, None]), 2, 0)
-    solid = ~np.isnan(low[:, 0])
-    above, below = low >= -slack, high <= slack
-
-    terms, gaps, waiting = [], [], solid.copy()
+    order = _Order(replace(tree, maps=own[:, None]), np.unique(own, axis=0), slack)
+    terms: list[Ints] = []
+    gaps = []
+    waiting = order.solid.copy()
     while waiting.any():
         # Few formulas lie above a peak, so its term is short and tends to serve many leaves.
-        leaf = int(np.argmin(np.where(waiting, above.sum(axis=1), np.inf)))
-        shares = _staying_below(tree, formulas, own, above[leaf], below, solid, slack)
-        if shares is None:
-            return None
+        leaf = int(np.argmin(np.where(waiting, order.above.sum(axis=1), np.inf)))
+        try:
+            shares = _staying_below(order, order.above[leaf])
+        except _Excess as excess:
+            finer = _cut(order, leaf, excess)
+            if finer is None or finer.leaf_count > tree.leaf_count + _MOST_CUTS:
+                return None
+            order = _Order(finer, order.formulas, slack)
+            waiting = order.solid & ~order.served(terms).any(axis=1)
+            continue
         terms.append(np.flatnonzero(shares.any(axis=0)))
-        gaps.append(np.nanmax(spans(tree, (shares @ formulas - own)[:, None])[..., 1]))
-        waiting &= ~above[:, terms[-1]].all(axis=1)
+        means = shares @ order.formulas - order.own
+        gaps.append(np.nanmax(spans(order.tree, means[:, None])[..., 1]))
+        waiting &= ~order.served(terms[-1:])[:, 0]
 
-    kept = _cover(np.array([above[solid][:, term].all(axis=1) for term in terms]).T)
-    short = -np.max([low[solid][:, terms[each]].min(axis=1) for each in kept], axis=0)
+    kept = _cover(order.served(terms))
+    short = -np.max([order.low[order.solid][:, terms[each]].min(axis=1) for each in kept], axis=0)
     gap = max(0.0, short.max(), *(gaps[each] for each in kept))
-    return Lattice([formulas[terms[each]] for each in kept], float(gap))
+    return Lattice([order.formulas[terms[each]] for each in kept], float(gap))
+
+
+def _cut(order: _Order, leaf: int, excess: _Excess) -> Tree | None:
+    """Split the leaf where a formula crosses its own that would hold the term down."""
+    heights = (order.formulas - order.own[excess.leaf]) @ excess.point
+    crossing = ~order.above[leaf] & ~order.below[leaf]
+    useful = np.flatnonzero(crossing & (heights <= order.slack + 1e-6 * excess.height))
+    if not len(useful):
+        return None
+    mostly_above = useful[np.argmax(order.high[leaf, useful] / -order.low[leaf, useful])]
+    tree, test = order.tree, order.formulas[mostly_above] - order.own[leaf]
+    node = tree.leaf_nodes[leaf]
+    return replace(
+        tree,
+        kinds=np.insert(tree.kinds, node, [SPLIT, ACTION]),
+        tests=np.insert(tree.tests, np.count_nonzero(tree.kinds[:node] == SPLIT), test, axis=0),
+        maps=np.insert(tree.maps, leaf, tree.maps[leaf], axis=0),
+    )
 
 
 def _cover(serves: Bools) -> list[int]:
@@ -75,36 +123,27 @@ def _cover(serves: Bools) -> list[int]:
     return chosen
 
 
-def _staying_below(
-    tree: Tree,
-    formulas: Floats,
-    own: Floats,
-    allowed: Bools,
-    below: Bools,
-    solid: Bools,
-    slack: float,
-) -> Floats | None:
+def _staying_below(order: _Order, allowed: Bools) -> Floats:
     """Per leaf, a weighted mean of allowed formulas that stays below the leaf's own.
 
     A minimum is below any such mean, so the formulas with a share make a term that never
-    exceeds the tree.
+    exceeds the tree. Raises _Excess where there is none.
     """
-    shares = np.zeros(below.shape)
-    for formula in _cover(below & allowed):
-        shares[below[:, formula] & ~shares.any(axis=1), formula] = 1.0
-    for leaf in np.flatnonzero(solid & ~shares.any(axis=1)):
-        for offered in (shares.any(axis=0), allowed):
-            mean = _lowest_mean(tree, leaf, formulas[offered] - own[leaf], slack)
-            if mean is not None:
-                shares[leaf, offered] = mean
-                break
-        else:
-            return None
+    shares = np.zeros(order.below.shape)
+    for formula in _cover(order.below & allowed):
+        shares[order.below[:, formula] & ~shares.any(axis=1), formula] = 1.0
+    for leaf in np.flatnonzero(order.solid & ~shares.any(axis=1)).tolist():
+        used = np.asarray(shares.any(axis=0))
+        try:
+            shares[leaf, used] = _lowest_mean(order, leaf, used)
+        except _Excess:
+            shares[leaf, allowed] = _lowest_mean(order, leaf, allowed)
     return shares
 
 
-def _lowest_mean(tree: Tree, leaf: int, rows: Floats, slack: float) -> Floats | None:
-    """The multipliers of the program that maximises the rows' minimum on the leaf's region."""
+def _lowest_mean(order: _Order, leaf: int, offered: Bools) -> Floats:
+    """The multipliers of the program that maximises these formulas' minimum on a leaf's region."""
+    tree, rows = order.tree, order.formulas[offered] - order.own[leaf]
     frame = tree.domain.frame
     walls = tree.walls(tree.leaf_nodes[leaf]) @ frame.lift
     walls = np.vstack([walls, frame.walls.rows.reshape(-1, frame.size + 1)])
@@ -118,8 +157,10 @@ def _lowest_mean(tree: Tree, leaf: int, rows: Floats, slack: float) -> Floats | 
         bounds=[(-1, 1)] * frame.size + [(None, None)],
         options=_STRICT,
     )
-    if not solved.success or -solved.fun > slack:
-        return None
+    if not solved.success:  # no point, so no cut is tried
+        raise _Excess(leaf, np.full(len(frame.lift), np.nan), np.nan)
+    if -solved.fun > order.slack:
+        raise _Excess(leaf, frame.lift @ np.append(solved.x[:-1], 1.0), -solved.fun)
     weights = np.maximum(-solved.ineqlin.marginals[: len(rows)], 0.0)
     return weights / weights.sum()
 

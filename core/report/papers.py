@@ -146,7 +146,14 @@ def result_figure(results: Result) -> go.Figure:
         named.add(name)
 
     draw(0, list(range(len(car["positions"]))), car["positions"], "car")
-    figure.add_hline(_GOAL_POSITION, row=1, col=1, line_dash="dot", annotation_text="goal")
+    figure.add_hline(
+        _GOAL_POSITION,
+        row=1,
+        col=1,
+        line={"dash": "dot", "width": 1},
+        opacity=1,
+        annotation_text="goal",
+    )
     for role in rewards["earned"]:
         draw(1, rewards["voltages"], rewards["objective"][role], role)
         draw(2, rewards["updates"], rewards["earned"][role], role)
@@ -155,4 +162,6 @@ def result_figure(results: Result) -> go.Figure:
         for role, setpoints in attack["setpoints"].items():
             draw(panel, hours, setpoints, role, shape="hv")
         draw(5, hours, attack["voltages"], name, dash="dot" if panel == 3 else "solid")
-    return figure.update_layout(template="simple_white", font={"family": style.FONT})
+    return figure.update_layout(
+        template="simple_white", font={"family": style.FONT}, margin={"t": 40}
+    )

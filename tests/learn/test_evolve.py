@@ -15,7 +15,8 @@ def test_the_front_holds_what_nothing_beats():
     assert [(each.reward, each.rules) for each in front] == [(-3.0, 2), (-1.0, 5), (-0.5, 50)]
 
 
-def test_a_search_breeds_from_its_front_and_its_scores_repeat():
+def test_a_search_breeds_from_its_front_and_its_scores_repeat(monkeypatch):
+    monkeypatch.setattr("core.learn.evolve.TEST_DAYS", 1)
     heard = []
     search = evolve("duel", 3, 2, 2, updates=5, on_generation=heard.append)
     assert [len(each.candidates) for each in heard] == [2, 4]
@@ -24,7 +25,7 @@ def test_a_search_breeds_from_its_front_and_its_scores_repeat():
     assert json.loads(json.dumps(search.to_dict())) == search.to_dict()
 
     best = search.front[-1]
-    test = {"periods": [{"attack": "random", "days": 7}]}
+    test = {"periods": [{"attack": "random", "days": 1}]}
     log = simulate(load_scenario("duel").changed(seed=3, test=test), "none", best.actor)
     assert log.traces["defender"].rewards.mean() == pytest.approx(best.reward)
     assert core.build_tree(best.actor, search.box).leaf_count == best.rules

@@ -48,6 +48,14 @@ def test_a_continuous_tree_gives_its_actor_back_from_json_alone(widths, output, 
     assert core.load_actor(tmp_path / "network.onnx").digest == network.digest
 
 
+def test_a_leaf_that_needs_two_terms_is_exact():
+    actor = random_actor([3, 4, 4, 3, 1], 85, "clip", leak=0.01, limit=1.0)
+    tree = core.build_tree(actor, [(0.8, 1.2)] * 3)
+    network = core.to_network(tree)
+    assert sampled_error(network, tree) <= network.error_bound < 1e-9
+    assert core.compare(actor, network, tree.domain.box).upper_bound < 1e-6
+
+
 def test_a_fixed_input_and_a_single_leaf_are_exact():
     for box in ([(0.8, 1.2), (1.0, 1.0)], [(1.0, 1.0)] * 2):
         tree = core.build_tree(random_actor([2, 6, 6, 1], 1), box)
