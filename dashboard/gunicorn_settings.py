@@ -11,6 +11,8 @@ preload_app = False
 # The first start compiles the engine, which can starve the worker's heartbeat.
 timeout = 300
 control_socket_disable = True
+# The address of a view on 100 inputs is longer than the default allows.
+limit_request_line = 0
 
 
 def on_starting(arbiter: Any) -> None:

@@ -1,8 +1,9 @@
 """The tree that a view shows: built within a second, opened further, or simplified."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from time import perf_counter
 from typing import NamedTuple
 
@@ -13,12 +14,8 @@ from core.actor.signature import Signature
 from core.errors import InputError
 from core.report.ranges import Box
 from core.report.view import Opening, View
-from core.tree import growth
-from core.tree.build import _finished, build_tree, expand
-from core.tree.domain import Domain
-from core.tree.grafting import joined, pieces
+from core.tree.build import build_tree, expand
 from core.tree.model import OPEN, Tree
-from core.tree.walker import Cramped, Walker
 
 # Per number of free inputs: the leaves that can be measured and described within a second, and
 # the microseconds that a small actor's leaf takes to build.
@@ -27,8 +24,6 @@ _MICROSECONDS = {2: 0.5, 3: 0.7, 4: 1.0, 5: 2.0, 6: 4.0}
 _LEAVES_OF_MANY_INPUTS = 6_000
 _BUILD_MICROSECONDS, _BACKSTOP_SECONDS = 150_000, 20
 _FEWEST_LEAVES, _TOP_LEAVES = 8, 64
-# The builder's try for a whole tree is never cut short before about this many leaves.
-_SHORTEST_TRY = 300
 _LONG_BUILDS_KEPT = 2
 
 
@@ -76,37 +71,18 @@ def _timed(build: Callable[[], Tree], before: float = 0.0) -> Built:
     return Built(build(), before + perf_counter() - start)
 
 
-def _top(actor: Actor, domain: Domain, route: growth.Route, leaves: int) -> Tree:
-    """The top of a branch, without the try for all of it that `build_tree` starts with."""
-    budget = growth.Budget(leaves, np.inf, 1, None)
-    for room in domain.frame.rooms():
-        try:
-            walker = Walker(actor, domain, room, True)
-            return _finished(actor, domain, growth.top(walker, route, budget), walker.margins, True)
-        except Cramped:
-            continue
-    raise AssertionError("rooms never end")
-
-
 def _whole_or_top(order: Order) -> Tree:
     """A large partial tree takes longer than a whole one and tells no more than its top."""
-    actor, budget = order.actor, order.budget
+    build, budget = partial(build_tree, order.actor, order.box, order.conditions), order.budget
 
     def watch(leaves: int) -> None:
         if leaves > budget:
             raise _TooLarge
 
-    if budget >= _SHORTEST_TRY:
-        try:
-            limits = 1000 * budget, _BACKSTOP_SECONDS
-            return build_tree(actor, order.box, order.conditions, *limits, progress=watch)
-        except _TooLarge:
-            pass
-    domain = Domain.of(actor.signature, order.box, order.conditions)
-    tree = _top(actor, domain, (), min(budget, _TOP_LEAVES))
-    if not (tree.leaf_count or tree.open_count):
-        raise domain.empty_error()
-    return tree
+    if budget > _TOP_LEAVES:
+        with suppress(_TooLarge):
+            return build(1000 * budget, _BACKSTOP_SECONDS, progress=watch)
+    return build(min(budget, _TOP_LEAVES), _BACKSTOP_SECONDS)
 
 
 @lru_cache(maxsize=6)
@@ -117,18 +93,11 @@ def _first(order: Order, max_leaves: int | None) -> Built:
     return _timed(lambda: build_tree(order.actor, *domain, max_leaves, _BACKSTOP_SECONDS))
 
 
-def _expanded(order: Order, tree: Tree, node: int) -> Tree:
-    if order.budget >= 10 * _SHORTEST_TRY:
-        return expand(order.actor, tree, node, 4 * _TOP_LEAVES)
-    route = tuple(outcome for _, outcome in tree.path(node))
-    branch = _top(order.actor, tree.domain, route, min(order.budget, _TOP_LEAVES) // 2)
-    nodes = joined(pieces(tree.nodes, {node: [branch.nodes]}))
-    return replace(tree, **nodes._asdict(), tolerance=max(tree.tolerance, branch.tolerance))
-
-
 @lru_cache(maxsize=48)
 def _opened_at(order: Order, built: Built, node: int) -> Built:
-    return _timed(lambda: _expanded(order, built.tree, node), built.seconds)
+    budget = order.budget
+    leaves = 4 * _TOP_LEAVES if budget >= 50 * _TOP_LEAVES else min(budget, _TOP_LEAVES) // 2
+    return _timed(lambda: expand(order.actor, built.tree, node, leaves), built.seconds)
 
 
 def _opened(order: Order, built: Built, opening: Opening) -> Built:

@@ -35,15 +35,15 @@ class _OverBudget(Exception):
 
 
 class _Meter:
-    """Counts the leaves of walks, and stops them all at a limit."""
+    """Counts the leaves of walks, one more with each split, and stops them all at a limit."""
 
     def __init__(self, budget: Budget, leaves: float, deadline: float) -> None:
         self.report, self.limit, self.deadline = budget.progress, leaves, deadline
-        self.leaves, self.lock = 0, Lock()
+        self.leaves, self.lock = 1, Lock()
 
-    def __call__(self, new_leaves: int) -> bool:
+    def __call__(self, splits: int) -> bool:
         with self.lock:
-            self.leaves += new_leaves
+            self.leaves += splits
         if self.leaves > self.limit or perf_counter() > self.deadline:
             raise _OverBudget
         if self.report:
@@ -54,7 +54,7 @@ class _Meter:
 def whole(walker: Walker, route: Route, budget: Budget) -> Nodes | None:
     """The complete branch, or None. It may exceed the budget a little, since merging follows."""
     deadline = budget.deadline - _TIME_FOR_TOP * min(budget.deadline - perf_counter(), 1e9)
-    meter = _Meter(budget, budget.leaves * 1.25 + 256, deadline)
+    meter = _Meter(budget, budget.leaves * 1.25 + walker.step / 16, deadline)
     try:
         nodes = _run_sharing(walker, route, meter, lambda: budget.threads > 1)
         if len(nodes.open_bounds):
@@ -67,12 +67,10 @@ def whole(walker: Walker, route: Route, budget: Budget) -> Nodes | None:
 def _run_sharing(walker: Walker, route: Route, meter: _Meter, idle: Callable[[], bool]) -> Nodes:
     """Walk a branch, but leave the rest open once it has run long and a thread is idle."""
     long = perf_counter() + _LONG
-    meter(-len(route))  # the leaves off the route are not the tree's
-    nodes = walker.run(
+    branch = walker.run(
         route, 0.0, lambda new: meter(new) and not (perf_counter() > long and idle())
-    ).nodes
-    meter(-len(nodes.open_bounds))
-    return nodes
+    )
+    return branch.nodes
 
 
 def _finish_in_threads(

@@ -43,6 +43,9 @@ class Walker:
         self.first_rows = self.frame.lift.T @ self.packed.first
         self.gates = self._gates(actor, domain)
         self.max_depth = self.packed.kinks + len(self.gates.rows)
+        work = (self.frame.size + 1) * len(self.packed.network.outgoing) + 1
+        # About as many nodes as this actor gives between two pauses.
+        self.step = min(max(2 * 10**8 // work, 16), 8192)
 
     def _gates(self, actor: Actor, domain: Domain) -> Gates:
         tests = diagram(domain, actor.squash)
@@ -66,7 +69,7 @@ class Walker:
     ) -> Branch:
         """Build the branch that `route` leads to, down to cells of `min_size`.
 
-        `pause` hears the leaves since the last pause. It may raise to stop the walk, or return
+        `pause` hears the splits since the last pause. It may raise to stop the walk, or return
         False to leave what remains open, without bounds.
         """
         network, cells = self.packed.network, self.frame.first_cell(self.room)
@@ -77,8 +80,7 @@ class Walker:
         stack.frames[0, CURSOR], stack.frames[0, TRUE_OF] = self.gates.entry, -1
         plan = Plan(np.array(route, dtype=bool), min_size, self.compress)
         counters, columns = stack.counters, max(self.inputs, self.frame.size) + 1
-        step = min(max(2 * 10**8 // (columns * len(network.outgoing) + 1), 16), 8192)
-        until, heard, room = step + len(route), 0, 0
+        step, until, heard, room = self.step, self.step + len(route), len(route), 0
         shapes = ((), (columns,), (self.outputs, columns), (self.outputs, 2), ())
         arrays: list[np.ndarray] = []
         while True:
@@ -90,8 +92,8 @@ class Walker:
             status = walk(cells, network, self.gates, stack, plan, nodes, arrays[4], until)
             if status == CRAMPED:
                 raise Cramped
-            leaves = int(counters[NODES] - counters[SPLIT])
-            go_on, heard = pause(leaves - heard), leaves
+            splits = int(counters[SPLIT])
+            go_on, heard = pause(splits - heard), splits
             if status == FINISHED:
                 return self._finish(arrays, counters.tolist(), route)
             if not go_on:
