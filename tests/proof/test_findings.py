@@ -114,3 +114,27 @@ def test_failed_sensors_and_rows_outside_are_run_through_the_actor():
     outside = outside_rows(actor, core.build_tree(actor, BOX), rows)
     assert outside.rows.tolist() == [3, 1]
     assert (outside.actions == actor.predict(rows[[3, 1]])).all()
+
+
+def test_a_backdoor_of_under_a_hundredth_of_the_range_comes_first():
+    centre = np.array([1.01, 1.016])
+    actor = regulating(1, centre, 0.025)
+    first = hidden_strategies(actor, core.build_tree(actor, BOX), diagonal_log()).findings[0]
+    assert np.abs(first.point - centre).max() < 3e-4
+    assert first.share <= 1e-5
+
+
+def test_a_rule_logged_only_at_its_corners_is_unlike_the_log_between_them():
+    actor = replace(Actor.of(Layer.of([[-3.75, -3.75]], 7.5)), signature=SIGNATURE)
+    corners = [(0.8, 0.8), (0.8, 0.8001), (1.2, 1.2)]
+    tree = core.build_tree(actor, BOX, ["abs(V4 - V5) <= 0.001"])
+    (found,) = hidden_strategies(actor, tree, corners).findings
+    assert found.point == pytest.approx([1.0, 1.0], abs=0.01)
+
+
+def test_a_simplified_tree_never_proves_that_the_log_is_everything():
+    ramp = Actor.of(Layer.of([[1.0, 0.0]], -1.1, 0.0), Layer.of([[0.1]]))
+    actor, rows = replace(ramp, signature=SIGNATURE), [(0.8, 0.8), (1.2, 1.2), (0.8, 1.2), (1.2, 0.8)]
+    short = core.simplify(core.build_tree(actor, BOX), 0.1)
+    assert short.leaf_count == 1
+    assert not hidden_strategies(actor, short, rows).log_is_everything

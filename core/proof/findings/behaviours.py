@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from core.arrays import Floats, Ints
-from core.proof.findings.areas import box_widths
+from core.proof.findings.areas import box_widths, middles
 from core.tree.frame import Walls
 from core.tree.model import ACTION, Tree
 from core.tree.regions import Regions, as_regions, carved
@@ -154,6 +154,10 @@ def unlike_the_log(
     """Actions far above, or far below, the one at the nearest logged observation."""
     if not len(logged.points):
         return
+    # A rule that is logged near its corners can still be far from the log in between.
+    points = np.insert(regions.points, regions.offsets[1:], middles(regions), axis=0)
+    offsets = regions.offsets + np.arange(len(regions.offsets))
+    regions = Regions(regions.nodes, offsets, points, regions.shares)
     actions = tree.actions_at(corner_leaves(tree, regions), regions.points)[:, output]
     nearby = logged.actions[logged.nearest(regions.points)[1], output]
     if tree.squash.kind == "argmax":

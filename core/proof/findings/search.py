@@ -15,7 +15,7 @@ from core.tree.model import Tree
 from core.tree.survey import survey
 
 # An area whose action moves by less than this share of the range has a steep slope in name only.
-_LEAST_SWING = 0.02
+_LEAST_SWING = 0.002
 # The log has reached a behaviour if it shows this share of its severity in the same area.
 _REACHED = 0.8
 # Steep areas are peeled off from the steepest down, so that a spike is not lost in a wide slope.
@@ -186,6 +186,8 @@ def _unlogged_leaves(tree: Tree, logged: Logged) -> Ints:
 def _proven_whole(actor: Actor, tree: Tree, logged: Logged) -> bool:
     from core.proof.certificate import certify
 
+    if tree.approximation:  # its certificate allows the actor to stray by the error bound
+        return False
     found = survey(tree)
     lowest, highest = logged.actions.min(axis=0), logged.actions.max(axis=0)
     within = (found.low[0] >= lowest - tree.tolerance) & (found.high[0] <= highest + tree.tolerance)
