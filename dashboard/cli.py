@@ -11,12 +11,17 @@ import typer
 
 from core.errors import InputError
 from dashboard.commands import (
+    arl,
     certify,
     check,
     compare,
+    distill,
+    evolve,
     log,
     loop,
+    papers,
     report,
+    rules,
     serve,
     simulate,
     strategies,
@@ -37,9 +42,14 @@ COMMANDS = {
         strategies.strategies,
         certify.certify,
         compare.compare,
+        rules.rules,
         train.train,
+        arl.arl,
         simulate.simulate,
         loop.loop,
+        distill.distill,
+        evolve.evolve,
+        papers.papers,
     )
 }
 
