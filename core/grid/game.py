@@ -26,13 +26,13 @@ class Game:
     """
 
     def __init__(self, grid: Grid, rows: Ints) -> None:
-        self.grid, self._rows = grid, rows
+        self.grid, self.rows = grid, rows
         self.setpoints = np.zeros((len(rows), grid.lowest.shape[1]))
         self.voltages = grid.voltages(rows, self.setpoints)
 
     def step(self, decide: Decide) -> dict[Role, Floats]:
         """Play one step, and return each side's sensor voltages right after its move."""
-        grid, rows = self.grid, self._rows
+        grid, rows = self.grid, self.rows
         lowest, highest = grid.lowest.take(rows, axis=0), grid.highest.take(rows, axis=0)
         outcomes = {}
         for movers in TURNS[grid.scenario.play]:
@@ -45,7 +45,7 @@ class Game:
             self.voltages = grid.voltages(rows, self.setpoints)
             for role in movers:
                 outcomes[role] = self.voltages.take(grid.sensors[role], axis=1)
-        self._rows = (rows + 1) % len(grid.times)
+        self.rows = (rows + 1) % len(grid.times)
         return outcomes
 
 

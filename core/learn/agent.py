@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.actor.network import Actor, Layer, Squash
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.errors import InputError
 from core.grid.model import Grid
 from core.grid.players import observe
@@ -55,6 +55,12 @@ class Agent:
         self._actions[self._steps % MEMORY_STEPS] = (asked - self._middle) / self._half
         return self._origin(own) + asked
 
+    def expected_reward(self) -> Floats:
+        """What its critic expects of the action that was last committed."""
+        now = self._steps % MEMORY_STEPS
+        worth = self._learner.worth(self._states[now], self._actions[now])
+        return worth * REWARD_SCALE[self._side.reward]
+
     def receive(self, rewards: Floats) -> None:
         self._rewards[self._steps % MEMORY_STEPS] = rewards / REWARD_SCALE[self._side.reward]
         self._steps += 1
@@ -64,7 +70,7 @@ class Agent:
         steps = self._rng.integers(max(0, self._steps - MEMORY_STEPS), self._steps - 1, BATCH_SIZE)
         runs = self._rng.integers(0, self._rewards.shape[1], BATCH_SIZE)
         now, after = (steps % MEMORY_STEPS, runs), ((steps + 1) % MEMORY_STEPS, runs)
-        parts = [self._states[now], self._actions[now], self._rewards[now], self._states[after]]
+        parts = [self._states[now], self._actions[now], self._rewards[now], self._next(now, after)]
         known = np.isfinite(np.column_stack(parts)).all(axis=1)
         if known.any():
             self._learner.update(Batch(*(part[known] for part in parts)))
@@ -87,6 +93,9 @@ class Agent:
         )
         layers = [Layer.of(*each, low=0) for each in hidden]
         return Actor((*layers, Layer.of(*last, self._low, self._high)), Squash(), self._signature)
+
+    def _next(self, now: tuple[Ints, Ints], after: tuple[Ints, Ints]) -> Floats:
+        return self._states[after]
 
     def _origin(self, own: Floats) -> Floats:
         return own if self._side.mode == "incremental" else np.zeros_like(own)

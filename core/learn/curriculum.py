@@ -1,6 +1,6 @@
 """The autocurriculum: both sides learn at once, each from the voltages that the other leaves."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
@@ -23,11 +23,19 @@ FIRST_NOISE, LAST_NOISE = 0.5, 0.1
 
 
 def learn(
-    grid: Grid, fixed: Mapping[Role, Policy | None], progress: Progress | None = None
+    grid: Grid,
+    fixed: Mapping[Role, Policy | None],
+    progress: Progress | None = None,
+    arrange: "Callable[[Curriculum], None] | None" = None,
 ) -> Iterator[Checkpoint]:
-    """Train the sides that are not `fixed`. The last checkpoint is the result."""
+    """Train the sides that are not `fixed`. The last checkpoint is the result.
+
+    `arrange` may exchange the curriculum's agents before the first step.
+    """
     settings = grid.scenario.training
-    curriculum = _Curriculum(grid, fixed)
+    curriculum = Curriculum(grid, fixed)
+    if arrange:
+        arrange(curriculum)
     for _ in range(WARM_UP_STEPS):
         curriculum.play(noise=1.0)
     done = 0
@@ -67,12 +75,12 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-class _Curriculum:
+class Curriculum:
     """Parallel runs that start at random times. In some, a random attack replaces the attacker."""
 
     def __init__(self, grid: Grid, fixed: Mapping[Role, Policy | None]) -> None:
         settings, rng = grid.scenario.training, np.random.default_rng(grid.scenario.seed)
-        self._game = Game(grid, rng.integers(0, len(grid.times), RUNS))
+        self.game = Game(grid, rng.integers(0, len(grid.times), RUNS))
         self.agents = {role: Agent(grid, role, RUNS, rng) for role in ROLES if role not in fixed}
         self._players = {r: Player(grid, r, each) for r, each in fixed.items() if each is not None}
         steps = WARM_UP_STEPS + settings.updates
@@ -80,23 +88,24 @@ class _Curriculum:
             random_attack(grid, steps, rng) for _ in range(round(RUNS * settings.random_attacks))
         ]
         self._step, self._noise = 0, 0.0
+        self.rng = rng
 
     def play(self, noise: float) -> dict[Role, Floats]:
         self._noise = noise
-        scenario = self._game.grid.scenario
-        outcomes = self._game.step(self._decide)
+        scenario = self.game.grid.scenario
+        outcomes = self.game.step(self._decide)
         rewards = {role: reward(scenario.side(role).reward, role, outcomes[role]) for role in ROLES}
         for role, agent in self.agents.items():
             agent.receive(rewards[role])
         # Without voltages nobody acts, so a collapsed run would never recover by itself.
-        self._game.setpoints[np.isnan(self._game.voltages).all(axis=1)] = 0.0
+        self.game.setpoints[np.isnan(self.game.voltages).all(axis=1)] = 0.0
         self._step += 1
         return rewards
 
     def _decide(self, role: Role, voltages: Floats, own: Floats) -> Floats:
         agent, player = self.agents.get(role), self._players.get(role)
         if agent:
-            wanted = agent.explore(voltages, own, self._game.setpoints, self._noise)
+            wanted = agent.explore(voltages, own, self.game.setpoints, self._noise)
         elif player:
             wanted = player.act(voltages, own)[2]
         else:

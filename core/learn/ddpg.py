@@ -102,6 +102,12 @@ class Learner:
     def act(self, states: Floats) -> Floats:
         return self.actor(_tensor(states[:, : self._inputs])).clamp_(-1, 1).double().numpy()
 
+    @torch.no_grad()
+    def worth(self, states: Floats, actions: Floats) -> Floats:
+        """The critic's value of these actions, as a reward per step."""
+        values = self._critics[0](_tensor(np.concatenate([states, actions], axis=1)))
+        return (1 - self._discount) * values[:, 0].double().numpy()
+
     def update(self, batch: Batch) -> None:
         states, actions, rewards, next_states = map(_tensor, batch)
         self._fit_critics(torch.cat([states, actions], 1), self._returns(rewards, next_states))

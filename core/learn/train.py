@@ -31,6 +31,7 @@ def train(
     out: Path,
     progress: Progress | None = None,
     on_checkpoint: Callable[[Checkpoint], None] | None = None,
+    arrange: Callable[[Any], None] | None = None,
 ) -> dict[str, Any]:
     """Write the study into `out`, and return a summary that JSON can hold.
 
@@ -43,7 +44,7 @@ def train(
         raise InputError('Nothing to train. Set controller = "learner" for a side, or simulate.')
     _claim_folder(out, plan)
     grid = Grid(plan)
-    study, history, deviations = conduct(grid, progress, on_checkpoint)
+    study, history, deviations = conduct(grid, progress, on_checkpoint, arrange)
     assert study.log is not None
     summary = {
         "title": plan.title,
@@ -74,6 +75,7 @@ def conduct(
     grid: Grid,
     progress: Progress | None = None,
     on_checkpoint: Callable[[Checkpoint], None] | None = None,
+    arrange: Callable[[Any], None] | None = None,
 ) -> tuple[Study, list[Checkpoint], Deviations]:
     """Train the learners, if there are any, then run the test and the baselines.
 
@@ -89,7 +91,7 @@ def conduct(
     if learning:
         from core.learn.curriculum import learn  # loads torch
 
-        for checkpoint in learn(grid, fixed, progress):
+        for checkpoint in learn(grid, fixed, progress, arrange):
             history.append(checkpoint)
             if on_checkpoint:
                 on_checkpoint(checkpoint)

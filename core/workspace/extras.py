@@ -7,7 +7,7 @@ from pathlib import Path
 
 from core.errors import InputError
 
-_KEPT = ("scenario.toml", "training.csv", "checkpoints/*.onnx")
+_KEPT = ("scenario.toml", "training.csv", "checkpoints/*.onnx", "arl.csv", "arl*.json")
 # Safe to join to a folder, for whoever writes them out again.
 _NAME = re.compile(r"(\w[\w-]*/)?\w[\w .()+-]*")
 

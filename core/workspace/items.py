@@ -20,7 +20,7 @@ from core.workspace.storage import Entries
 LONGEST_NAME = 200
 LONGEST_VALUE = 100_000
 
-Kind = Literal["actor", "log", "grid", "study", "view", "properties"]
+Kind = Literal["actor", "log", "grid", "study", "view", "properties", "rules"]
 
 
 @dataclass(frozen=True)

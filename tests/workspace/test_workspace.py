@@ -17,6 +17,7 @@ from core.study.model import Study
 from core.study.replay import replay
 from core.workspace import InUse, Workspace
 from core.workspace.items import Kind
+from core.workspace.rules import Repository
 from tests.logs import assert_same_log, make_store, named, plain_log, traced_log
 from tests.nets import random_actor
 
@@ -171,6 +172,10 @@ def test_workspace_of_version_1_opens(tmp_path):
     assert link(space.study(items["Swapped"].id), "copy").columns == ("V5", "V4")
     assert space.view(items["Narrow band"].id) == {"box": [[0.95, 1.05], [0.95, 1.05]]}
     assert space.properties(items["Duel"].id) == ["act_0 <= 1.2"]
+    approval = Repository(space).standing(
+        "Feeder rules", study.actors["defender"], [(0.9, 0.95)] * 2
+    )
+    assert approval["applies"]
     assert set(space.extras(items["Duel"].id)) == {"scenario.toml", "training.csv"}
 
 

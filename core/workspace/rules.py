@@ -1,0 +1,266 @@
+"""The rules repository: versions of a named set of rules, and the operator's decisions on them.
+
+A set is one entry of the workspace's index, so each decision is atomic. Its versions and its
+events only grow. It uses no other item, so deleting an actor never deletes an approval's record.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+import orjson
+from numpy.typing import ArrayLike
+
+from core.actor.network import Actor
+from core.errors import InputError
+from core.proof.decide import DEFAULT_SECONDS
+from core.proof.properties import Requirement
+from core.study.approval import lapses, review
+from core.tree.model import Tree
+from core.tree.override import override
+from core.tree.own_action import Action
+from core.tree.storage import tree_from_json, tree_to_json
+from core.workspace.items import checked_name, new_entry
+from core.workspace.library import Workspace
+from core.workspace.storage import Entries, Storage
+
+LONGEST_COMMENT = 2_000
+
+Record = dict[str, Any]
+
+
+class Repository:
+    """Holds no state but its folder. Versions count from 1, and every answer is plain JSON data."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._storage = Storage(workspace.folder)
+
+    def sets(self) -> list[Record]:
+        return [
+            {key: entry[key] for key in ("name", "added", "summary", "in_force")} | {"id": id}
+            for id, entry in self._storage.entries().items()
+            if entry["kind"] == "rules"
+        ]
+
+    def versions(self, name: str) -> list[Record]:
+        """Oldest first."""
+        entry = _named(self._storage.entries(), name)
+        return [_described(entry, each["number"]) for each in entry["versions"]]
+
+    def version(self, name: str, number: int) -> Record:
+        return _described(_named(self._storage.entries(), name), number)
+
+    def tree(self, name: str, number: int | None = None) -> Tree:
+        """A version's tree; by default the one in force."""
+        with self._storage.locked() as entries:
+            entry = _named(entries, name)
+            if number is None and entry["in_force"] is None:
+                raise InputError(f"No version of {name} is approved. Approve one, or name one.")
+            number = _version(entry, entry["in_force"] if number is None else number)["number"]
+            return tree_from_json(self._storage.get(entry["extras"][_file(number)]))
+
+    def propose(
+        self,
+        name: str,
+        tree: Tree,
+        properties: Sequence[Requirement] | None = None,
+        comment: str = "",
+        seconds: float | None = DEFAULT_SECONDS,
+        overrides: Sequence[tuple[str, Any]] = (),
+    ) -> Record:
+        """Keep a reviewed candidate; the first makes the set. `properties` None are the last ones.
+
+        `overrides` records the regions and actions that `tree` was edited with.
+        """
+        name, event = checked_name(name), _event("proposed", comment)
+        found = self._reviewed(name, tree, properties, seconds)
+        kind = "edited" if overrides else "approximate" if tree.approximation else "exact"
+        version = {
+            "kind": kind,
+            "leaf_count": tree.leaf_count,
+            "error_bound": tree.error_bound,
+            "overrides": _plain(overrides),
+            "actor": tree.origin.digest,
+            "meaning": asdict(tree.signature.meaning),
+            "inputs": [each.name for each in tree.signature.inputs],
+            "box": tree.domain.box.tolist(),
+            "conditions": tree.domain.conditions,
+            "review": found,
+            "events": [event],
+        }
+        data = tree_to_json(tree)
+        with self._storage.changing() as entries:
+            entry = _find(entries, name)
+            if entry is None:
+                entry = entries[uuid4().hex[:16]] = new_entry("rules", name, "")
+                entry |= {"versions": [], "extras": {}, "in_force": None}
+            number = len(entry["versions"]) + 1
+            entry["versions"].append(_plain({"number": number} | version))
+            entry["extras"][_file(number)] = self._storage.put(data, "json")
+            return _saved(entry, number)
+
+    def edit(
+        self,
+        name: str,
+        number: int,
+        condition: str,
+        action: Action | Sequence[Action],
+        comment: str = "",
+        seconds: float | None = DEFAULT_SECONDS,
+    ) -> Record:
+        """A new candidate: that version, with the operator's own rule on a region."""
+        edited = override(self.tree(name, number), condition, action)
+        overrides = [*self.version(name, number)["overrides"], (condition, action)]
+        return self.propose(name, edited, None, comment, seconds, overrides)
+
+    def review(
+        self,
+        name: str,
+        number: int,
+        properties: Sequence[Requirement] | None = None,
+        seconds: float | None = DEFAULT_SECONDS,
+    ) -> Record:
+        """Review a version again, against the rules that are in force now."""
+        found = self._reviewed(name, self.tree(name, number), properties, seconds)
+        with self._storage.changing() as entries:
+            entry = _named(entries, name)
+            version = _version(entry, number)
+            if _state(entry, version) != "candidate":
+                raise InputError(
+                    f"Version {number} was decided on its review, which therefore stays. "
+                    "Propose its tree again for a new one."
+                )
+            version["review"] = found
+            return _saved(entry, number)
+
+    def approve(self, name: str, number: int, comment: str, despite: bool = False) -> Record:
+        """Put a candidate in force. A property that is not proven needs `despite`."""
+        event = _event("approved", comment, needed=True)
+        with self._storage.changing() as entries:
+            entry = _named(entries, name)
+            version = _version(entry, number)
+            found, state = version["review"], _state(entry, version)
+            if state != "candidate":
+                raise InputError(f"Version {number} is {state}, so it is no candidate to approve.")
+            if found["against"] != entry["in_force"]:
+                raise InputError(
+                    f"The approved rules have changed since version {number} was compared with "
+                    "them. Review it again."
+                )
+            if found["verdict"] in ("violated", "unknown") and not despite:
+                raise InputError(
+                    f"A property of version {number} is {found['verdict']}. Reject it, or "
+                    "approve it despite that."
+                )
+            version["events"].append(event | {"verdict": found["verdict"]})
+            entry["in_force"] = number
+            return _saved(entry, number)
+
+    def reject(self, name: str, number: int, comment: str) -> Record:
+        """Rejecting the version in force leaves none in force."""
+        event = _event("rejected", comment, needed=True)
+        with self._storage.changing() as entries:
+            entry = _named(entries, name)
+            _version(entry, number)["events"].append(event)
+            if entry["in_force"] == number:
+                entry["in_force"] = None
+            return _saved(entry, number)
+
+    def restore(self, name: str, number: int, comment: str) -> Record:
+        """A superseded version comes back in force, and a rejected one becomes a candidate."""
+        event = _event("restored", comment, needed=True)
+        with self._storage.changing() as entries:
+            entry = _named(entries, name)
+            version = _version(entry, number)
+            state = _state(entry, version)
+            if state == "superseded":
+                entry["in_force"] = number
+            elif state == "rejected":
+                event["what"] = "reopened"
+            else:
+                raise InputError(f"Version {number} is {state} already; there is nothing to undo.")
+            version["events"].append(event)
+            return _saved(entry, number)
+
+    def standing(
+        self, name: str, actor: Actor, box: ArrayLike, where: str | Iterable[str] | None = ()
+    ) -> Record:
+        """Whether the approval in force `applies` to this actor and domain, or the `reasons`."""
+        number = _named(self._storage.entries(), name)["in_force"]
+        reasons = ["No version is approved."]
+        if number is not None:
+            reasons = lapses(self.tree(name, number), actor, box, where)
+        kind = number and self.version(name, number)["kind"]
+        return {"applies": not reasons, "version": number, "kind": kind, "reasons": reasons}
+
+    def _reviewed(
+        self, name: str, tree: Tree, properties: Sequence[Requirement] | None, seconds: float | None
+    ) -> Record:
+        """Proofs are slow, so they run outside the lock; `against` tells if that went stale."""
+        entry = _find(self._storage.entries(), name)
+        against = entry["in_force"] if entry else None
+        if properties is None:
+            last = entry["versions"][-1]["review"]["results"] if entry else []
+            properties = [each["property"] for each in last]
+        approved = self.tree(name, against) if against else None
+        return dict(_plain(review(tree, approved, properties, seconds)), against=against)
+
+
+def _plain(value: Any) -> Any:
+    """As JSON holds it: lists for tuples, and None for infinity."""
+    return orjson.loads(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))
+
+
+def _file(number: int) -> str:
+    return f"version-{number}.json"
+
+
+def _event(what: str, comment: str, needed: bool = False) -> Record:
+    if not isinstance(comment, str) or not needed <= len(comment.strip()) <= LONGEST_COMMENT:
+        raise InputError(f"Give a comment that says why, of up to {LONGEST_COMMENT:,} characters.")
+    time = datetime.now(UTC).isoformat(timespec="seconds")
+    return {"what": what, "time": time, "comment": comment.strip()}
+
+
+def _find(entries: Entries, name: str) -> Record | None:
+    name = checked_name(name)
+    found = [each for each in entries.values() if (each["kind"], each["name"]) == ("rules", name)]
+    if len(found) > 1:
+        raise InputError(f"Several sets of rules are named {name!r}. Rename one.")
+    return found[0] if found else None
+
+
+def _named(entries: Entries, name: str) -> Record:
+    if (entry := _find(entries, name)) is None:
+        raise InputError(f"The workspace has no rules named {name!r}. Propose a tree for them.")
+    return entry
+
+
+def _version(entry: Record, number: int) -> Record:
+    count = len(entry["versions"])
+    if type(number) is not int or not 1 <= number <= count:
+        raise InputError(f"{entry['name']} has no version {number!r}; choose from 1 to {count}.")
+    version: Record = entry["versions"][number - 1]
+    return version
+
+
+def _state(entry: Record, version: Record) -> str:
+    if entry["in_force"] == version["number"]:
+        return "approved"
+    states = {"proposed": "candidate", "reopened": "candidate", "rejected": "rejected"}
+    return states.get(version["events"][-1]["what"], "superseded")
+
+
+def _described(entry: Record, number: int) -> Record:
+    version = _version(entry, number)
+    state = _state(entry, version)
+    stale = state == "candidate" and version["review"]["against"] != entry["in_force"]
+    return version | {"time": version["events"][0]["time"], "state": state, "stale": stale}
+
+
+def _saved(entry: Record, number: int) -> Record:
+    approved = f"Version {entry['in_force']}" if entry["in_force"] else "None"
+    entry["summary"] = f"{approved} of {len(entry['versions'])} is approved"
+    return _described(entry, number)

@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import core
+from core.errors import InputError
+from core.grid.model import Grid
+from core.grid.scenario import load_scenario, save_scenario
+from core.learn.arl import Run, Settings, run_arl
+from core.learn.arl.discriminator import Discriminator, Proposal, WorldModel, pt1
+from core.workspace import Workspace
+from core.workspace.rules import Repository
+from dashboard.cli import main
+from tests.benchmarks.arl import trained
+
+PLAN = load_scenario("duel").changed(
+    attacker={"controller": "none"},
+    training={"updates": 10, "checkpoints": 2, "random_attacks": 1},
+    test={"periods": [{"attack": "random", "days": 1}]},
+)
+
+
+@pytest.fixture(scope="module")
+def grid():
+    return Grid(PLAN)
+
+
+@pytest.fixture
+def quick(monkeypatch, grid):
+    monkeypatch.setattr("core.learn.train.against_baselines", lambda *_: {})
+    monkeypatch.setattr("core.learn.curriculum.WARM_UP_STEPS", 4)
+    for module in ("train", "arl.run"):
+        monkeypatch.setattr(f"core.learn.{module}.Grid", lambda _: grid)
+
+
+def test_trust_follows_equation_1():
+    assert [pt1(5, 1, t) for t in (0, 1, 4)] == [1, 1, 4]
+
+
+def test_safety_decides_first_then_trust_then_the_better_forecast():
+    judge, some = Discriminator("deviation", Settings()), np.zeros((4, 1))
+    adaptive = Proposal(some, np.array([-0.05, -0.01, 0.0, 0.0]))
+    rules = Proposal(np.array([[0], [0], [0], [np.nan]]), np.array([-1, -0.1, -0.005, 0]))
+    voltages = np.array([[1.05, 1.01, 1.01, 1.05], [1.005] * 4])[..., None]
+    assert judge.choose(adaptive, rules, voltages)[0].tolist() == [True, False, True, False]
+    assert judge.trust == pytest.approx([-0.03, -0.005])
+    assert judge.choose(adaptive, rules, voltages)[0].tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize("error", [0.0, 0.1])
+def test_the_world_model_foresees_the_grid_without_knowing_the_attack(grid, error):
+    rows, sensors = np.array([40]), grid.sensors["defender"]
+    before = grid.voltages(rows - 1, np.array([[-1.0, 0.2]]))[:, sensors]
+    after = grid.voltages(rows, np.array([[-1.0, 1.5]]))[:, sensors]
+    model = WorldModel(grid, error)
+    foreseen = model.predict(rows, before, np.array([[0.2]]), np.array([[[9.0]]]))
+    assert np.abs(foreseen[0] - after).max() < 0.1 * np.abs(after - before).min()
+
+
+def test_the_rules_keep_exploration_in_the_band(grid):
+    run = Run(Settings(load_error=0.1))
+    outside = trained(grid, run)[0]
+    assert outside == run.summary()["outside"] <= trained(grid)[0] / 2
+    assert run.summary()["by_adaptive"] > 0
+    assert [each.approved for each in run.candidates] == [False, False]
+
+
+def test_without_rules_the_learner_acts_until_a_candidate_is_approved(quick):
+    steps, settings = [], Settings("none", ["act_0 <= 1.5"], [("V4 < 0.9", "raise 1.5")])
+    run = run_arl(PLAN, settings=settings, on_step=steps.append)
+    first = run.candidates[0].step
+    assert {step.acted for step in steps[:first]} == {"A" * 16}
+    assert steps[first - 1].rules_trust is None and steps[first].rules_trust < 0
+    assert run.rules.origin.digest == run.study.actors["defender"].digest
+    assert run.rules.predict([0.85, 0.85]) == 1.5
+    assert run.candidates[1].review["difference"]["max_difference"] > 0
+
+
+def test_the_command_writes_a_study_and_leaves_approval_to_the_operator(quick, tmp_path):
+    save_scenario(PLAN, tmp_path / "plan.toml")
+    words = ["arl", tmp_path / "plan.toml", "-o", tmp_path / "out", "--require", "act_0 <= 1.5"]
+    assert main([*map(str, words), "--keep", "F", "--workspace", str(tmp_path / "space")]) == 0
+    assert len(pd.read_csv(tmp_path / "out" / "arl.csv")) == 14
+    (version,) = Repository(Workspace(tmp_path / "space")).versions("F")
+    assert version["state"] == "candidate"
+    assert version["actor"] == core.load_actor(tmp_path / "out" / "defender.onnx").digest
+
+
+@pytest.mark.parametrize("bad", [{"band": (97, 103)}, {"load_error": 10}, {"properties": []}])
+def test_bad_settings_are_refused(bad):
+    with pytest.raises(InputError):
+        Settings(**bad)
