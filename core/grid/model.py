@@ -56,7 +56,7 @@ class Grid:
 
     def voltages(self, rows: Ints, setpoints: Floats) -> Floats:
         """Bus voltages in p.u.; a row of NaN where the power flow does not converge."""
-        return self.flow.solve(self._factors(rows), setpoints).take(self._supplied, axis=1)
+        return self.flow.solve(self.factors(rows), setpoints).take(self._supplied, axis=1)
 
     def load_mw(self, rows: Ints) -> Floats:
         load = self.net.load
@@ -82,7 +82,8 @@ class Grid:
 
         return pp.to_json(self.net)
 
-    def _factors(self, rows: Ints) -> Floats:
+    def factors(self, rows: Ints) -> Floats:
+        """What a flow takes: the share of its peak power for each load, then each generator."""
         return self._shapes.take(rows, axis=0).take(self._shape_of, axis=1)
 
     def _rows_by_load(self) -> Ints:
@@ -147,4 +148,4 @@ class Grid:
         ends = [self._shapes[:, 1:].argmin(axis=0)[:4], self._shapes[:, 1:].argmax(axis=0)[:4]]
         rows = np.unique(np.concatenate([self._rows_by_load()[[0, -1]], *ends]))
         setpoints = [np.zeros_like(self.lowest[rows]), self.lowest[rows], self.highest[rows]]
-        return self._factors(np.tile(rows, 3)), np.concatenate(setpoints)
+        return self.factors(np.tile(rows, 3)), np.concatenate(setpoints)

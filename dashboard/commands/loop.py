@@ -36,7 +36,10 @@ def loop(
     ] = None,
     load: Annotated[
         str | None,
-        Option(metavar="CASE", help="all (the default), lightest, median, heaviest, or a time."),
+        Option(
+            metavar="CASE",
+            help="all (the default), lightest, median, heaviest, '1 to 2 MW', or a time.",
+        ),
     ] = None,
     band: Annotated[str, Option(metavar=RANGE, help="The voltage band in p.u.")] = "0.9:1.1",
     dv_dq: Annotated[
@@ -59,6 +62,12 @@ def loop(
     limits = read_range("--band", band)
     mode = {"setpoint": "absolute", "step": "incremental"}.get(stated.mode or "", stated.mode)
     policy = _policy(defender, stated, mode)
+    # The same network can settle in one mode and hunt in the other, so nothing is assumed.
+    if hasattr(policy, "signature") and not (mode or policy.signature.meaning.mode):
+        raise InputError(
+            "The defender does not state whether it gives a setpoint or a step. Add "
+            "--mode absolute or --mode incremental."
+        )
     if scenario is not None:
         if (dv_dq, voltage, delay) != (None, None, None):
             raise InputError("--dv-dq, --voltage and --delay replace a scenario; give only one.")

@@ -116,9 +116,14 @@ def analyse(
     attacker = grid.scenario.attacker
     step_limit = attacker.step_limit if attacker.mode == "incremental" else None
     limit = bands.bounds(loop)
-    attack = replayer.attack(bands.worst_attack(loop, band, step_limit), band)
     inside = (limit.lowest >= band[0]).all() and (limit.highest <= band[1]).all()
-    holds = whole and inside and np.isfinite(attack.ac.voltages).all()
+    worst = bands.worst_attack(loop, band, step_limit)
+    attack = replayer.attack(worst, band)
+    if not (inside or attack.confirmed) and np.isfinite(attack.ac.voltages).all():
+        attack = replayer.attack(replayer.sharpened(worst, band, step_limit), band)
+    # The margin is sampled, so an AC run beyond the bounds, or a diverged one, refutes it.
+    replayed = attack.ac.voltages
+    holds = whole and inside and ((limit.lowest <= replayed) & (replayed <= limit.highest)).all()
     settles = whole and settling.certain and not cycles and all(e.confirmed for e in equilibria)
     return Analysis(
         grid,

@@ -1,5 +1,6 @@
 """Whether any sequence of attacks can drive a bus out of the band."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
@@ -14,6 +15,9 @@ _GROUPS, _CELLS = 16, 128
 _EDGE = 1e-10
 _MOST_STEPS = 400
 _MOST_STATES = 4_000
+
+# From load cases, attacks and the defender's setpoints to every bus's voltage.
+Voltages = Callable[[Ints, Floats, Floats], Floats]
 
 
 class Bounds(NamedTuple):
@@ -104,7 +108,7 @@ def worst_attack(loop: Loop, band: tuple[float, float], step_limit: float | None
     model, limit = loop.model, bounds(loop)
     nearest = np.argsort(np.minimum(limit.lowest - band[0], band[1] - limit.highest))[:3]
     cases = np.union1d(model.extreme_cases(nearest), model.spread_cases(3))
-    found = [_search(loop, int(case), band, step_limit) for case in cases]
+    found = [attack_at(loop, int(case), band, step_limit, model.voltages) for case in cases]
     return min(found, key=lambda attack: attack.clearance)
 
 
@@ -119,7 +123,9 @@ def _levels(loop: Loop, case: int, step_limit: float | None) -> Floats:
     return np.unique(np.clip(levels, low, high), axis=0)
 
 
-def _search(loop: Loop, case: int, band: tuple[float, float], step_limit: float | None) -> Attack:
+def attack_at(
+    loop: Loop, case: int, band: tuple[float, float], step_limit: float | None, flow: Voltages
+) -> Attack:
     """Breadth first over the defender's setpoints, so that the sequence is short."""
     model, levels = loop.model, _levels(loop, case, step_limit)
     allowed = np.abs(levels[:, None] - levels).max(axis=2) <= (step_limit or np.inf) + 1e-12
@@ -129,9 +135,10 @@ def _search(loop: Loop, case: int, band: tuple[float, float], step_limit: float 
     history: list[tuple[Ints, Ints, Floats]] = []
     seen: set[tuple[float, ...]] = set()
     best = (np.inf, 0, 0, 0)
+    voltages = flow(np.array([case]), levels[level], q)
     for step in range(_MOST_STEPS):
         cases = np.full(len(q), case)
-        q = loop.step(cases, model.undefended(cases, levels[level]), q)
+        q = loop.step(cases, (voltages - q @ model.per_setpoint)[:, model.sensors], q)
         keys = np.c_[np.round(q / grain), loop.saturated(cases, q), level * bool(step_limit)]
         distinct = np.unique(keys, axis=0, return_index=True)[1]
         fresh = [index for index in distinct if tuple(keys[index]) not in seen]
@@ -147,7 +154,7 @@ def _search(loop: Loop, case: int, band: tuple[float, float], step_limit: float 
         parents, level = np.nonzero(allowed[level[kept]])
         q = q[kept[parents]]
         history.append((kept[parents], level, record))
-        voltages = model.voltages(np.full(len(q), case), levels[level], q)
+        voltages = flow(np.full(len(q), case), levels[level], q)
         clearances = np.minimum(voltages - band[0], band[1] - voltages)
         state, column = np.unravel_index(clearances.argmin(), clearances.shape)
         if clearances[state, column] < best[0] - 1e-5:

@@ -10,12 +10,15 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.grid.flow import ReferenceFlow
-from core.grid.loop.band import Attack
+from core.grid.loop.band import Attack, attack_at
 from core.grid.loop.orbits import Behaviour, Orbits, follow
 from core.grid.loop.portrait import Cycle, Portrait
 from core.grid.loop.system import Loop
 from core.grid.model import Grid
 from core.grid.players import Player
+
+# A search of attacks takes tens of thousands of power flows.
+_MOST_BUSES_SEARCHED = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +97,19 @@ class Replayer:
         predicted = self._linear(attack.case, attacks, setpoints)
         return Replayed("attack", attack.case, predicted, ac, breaks, leaves)
 
+    def sharpened(
+        self, attack: Attack, band: tuple[float, float], step_limit: float | None
+    ) -> Attack:
+        """Searched again in the fast AC flow, where the defender answers a little differently."""
+        if not self.fast or len(self.grid.buses) > _MOST_BUSES_SEARCHED:
+            return attack
+
+        def flow(cases: Ints, attacks: Floats, q: Floats) -> Floats:
+            ac = self.grid.voltages(self.model.rows[cases], np.c_[attacks, q])
+            return np.where(np.isnan(ac), self.model.voltages(cases, attacks, q), ac)
+
+        return attack_at(self.loop, attack.case, band, step_limit, flow)
+
     def unpredicted_cycle(self) -> Replayed | None:
         """dV/dQ rises as the voltage falls, so the AC grid can hunt where its tangent does not."""
         model = self.model
@@ -149,7 +165,7 @@ class Replayer:
 
     def _in_pandapower(self, case: int, attacks: Floats, start: Floats) -> Steps:
         cases, grid = np.array([case]), self.grid
-        factors = grid._factors(self.model.rows[cases])
+        factors = grid.factors(self.model.rows[cases])
         columns = grid.net.bus.index.get_indexer(grid.buses)
         setpoints, voltages = [start[None]], []
         for attack in attacks:

@@ -201,14 +201,14 @@ def point_text(found: Analysis, point: Portrait) -> str:
 
 def analysis_lines(found: Analysis, most_leaves: int = 8) -> list[str]:
     rows = found.by_leaf()
-    lines = [dynamics_text(found), band_text(found), "", map_text(found)]
+    lines = [dynamics_text(found), band_text(found), *found.notes, "", map_text(found)]
     lines += [f"  {leaf_text(row)}" for row in rows[:most_leaves]]
     if len(rows) > most_leaves:
         lines.append(f"  And {counted(len(rows) - most_leaves, 'more row')}.")
     lines.append("")
     for replayed in (*found.cycles, *found.equilibria, found.attack):
         lines += replay_lines(found, replayed)
-    return [*lines, "", model_text(found), *found.notes]
+    return [*lines, "", model_text(found)]
 
 
 def estimate_lines(found: Estimate) -> list[str]:

@@ -34,3 +34,10 @@ def test_without_a_grid_it_gives_the_equilibrium_and_the_gain_margin(voltleaf):
 )
 def test_bad_input_exits_with_2(voltleaf, arguments):
     assert voltleaf("loop", *arguments).status == 2
+
+
+def test_a_defender_of_unstated_mode_gets_no_verdict(voltleaf):
+    save_actor(droop(90, mode=None), "d.onnx")
+    run = voltleaf("loop", "duel", "--defender", "d.onnx", "--json")
+    assert run.status == 2
+    assert "--mode absolute" in run.data["error"]

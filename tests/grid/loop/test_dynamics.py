@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -203,3 +204,10 @@ def test_the_specimen_defenders_hunt_settle_and_saturate_as_measured(specimens):
         loop = close_loop(duel()[0], folder / f"{name}_defender.onnx", mode, duel()[1])
         settling = decide(loop)
         assert (settling.certain, bool(settling.hunts_at)) == (name != "hunting", name == "hunting")
+
+
+def test_an_attack_that_only_works_in_ac_breaks_the_band():
+    defender = Path(__file__).parents[3] / "assets/studies/cigre/defender.onnx"
+    found = analyse("cigre", defender, load="heaviest", band=(0.941, 1.2))
+    assert found.band_verdict == "broken"
+    assert found.attack.ac.voltages.min() < 0.941
