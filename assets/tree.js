@@ -18,7 +18,9 @@
       const [low, high] = [Math.min(...places) - MARGIN[key], Math.max(...places) + MARGIN[key]];
       return { key, low, high, fit: size[key] / (high - low) };
     });
-    const legible = clamp(across.fit, 0.72, LEGIBLE_ZOOM);
+    // A page with a low panel sets --least-zoom, to keep the root in sight as well.
+    const least = Number(getComputedStyle(frame).getPropertyValue("--least-zoom"));
+    const legible = least || clamp(across.fit, 0.72, LEGIBLE_ZOOM);
     const zoom = clamp(Math.min(across.fit, down.fit), legible, LARGEST_ZOOM);
     const focus = (nodes.find((node) => node.classes.includes("chosen")) ?? nodes[0]).position;
     const [x, y] = [across, down].map(({ key, low, high }) => {
