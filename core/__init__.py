@@ -18,6 +18,7 @@ _HOMES = {
     "load_log": "core.log.load",
     "load_properties": "core.proof.properties",
     "load_tree": "core.tree.storage",
+    "override": "core.tree.override",
     "save_properties": "core.proof.properties",
     "save_tree": "core.tree.storage",
     "simplify": "core.tree.simplify",

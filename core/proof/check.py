@@ -201,7 +201,8 @@ def _about_tree(policy: Policy, result: Result) -> str:
     if isinstance(policy, Actor) or result.verdict == "unknown":
         return ""
     if policy.approximation:
-        return "This is about the simplified rules; the actor itself may differ."
+        rules = "edited" if policy.edited else "simplified"
+        return f"This is about the {rules} rules; the actor itself may differ."
     if result.verdict == "violated" and result.margin is not None:
         return "This may be the tree's rounding; check the actor." * (
             -result.margin <= policy.tolerance

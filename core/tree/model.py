@@ -38,11 +38,13 @@ class Approximation:
 
     For argmax, `bound` is a share of the domain, `share` is the exact share that differs, and
     `peak` lies in the largest cell that does. `share` is None after simplifying twice.
+    An `edited` tree holds an operator's own rules, so it departs from the actor on purpose.
     """
 
     bound: float
     peak: tuple[float, ...]
     share: float | None = None
+    edited: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,10 @@ class Tree:
     def error_bound(self) -> float:
         """The largest difference from the actor at any point of the domain; 0 for an exact tree."""
         return self.approximation.bound if self.approximation else 0.0
+
+    @property
+    def edited(self) -> bool:
+        return self.approximation is not None and self.approximation.edited
 
     @property
     def nodes(self) -> Nodes:

@@ -147,7 +147,7 @@ class _Edit:
         bound = (
             1.0 if tree.signature.categories else (tree.error_bound + change) * (1 + 1e-9) + 1e-9
         )
-        return Approximation(bound, tuple(np.clip(peak, *tree.domain.box.T).tolist()))
+        return Approximation(bound, tuple(np.clip(peak, *tree.domain.box.T).tolist()), edited=True)
 
 
 def _ranges(rows: Floats, frame: Frame) -> Floats:

@@ -80,7 +80,7 @@ def _approximation(fields: dict[str, Any] | None, inputs: int) -> Approximation 
         raise ValueError("its error bound is negative")
     peak = tuple(_numbers(fields, "peak", inputs).tolist())
     share = None if fields["share"] is None else float(fields["share"])
-    return Approximation(float(fields["bound"]), peak, share)
+    return Approximation(float(fields["bound"]), peak, share, fields.get("edited") is True)
 
 
 def _read(document: dict[str, Any]) -> Tree:

@@ -76,7 +76,7 @@ class Repository:
         """
         name, event = checked_name(name), _event("proposed", comment)
         found = self._reviewed(name, tree, properties, seconds)
-        kind = "edited" if overrides else "approximate" if tree.approximation else "exact"
+        kind = "edited" if tree.edited else "approximate" if tree.approximation else "exact"
         version = {
             "kind": kind,
             "leaf_count": tree.leaf_count,

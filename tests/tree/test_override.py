@@ -105,3 +105,10 @@ def test_several_outputs_and_choices():
 def test_bad_rules_are_refused(region, action, cause):
     with pytest.raises(InputError, match=cause):
         override(built()[1], region, action)
+
+
+def test_an_edited_tree_says_so_after_json_and_in_exports():
+    tree = core.build_tree(random_actor((2, 8, 8, 1)), [(0.8, 1.2)] * 2)
+    edited = tree_from_json(tree_to_json(core.override(tree, "obs_0 < 0.95", 1.5)))
+    assert b"EDITED by an operator" in FORMATS[".py"].write(edited)
+    assert "edited rules" in core.check(edited, tree.domain.box, "act_0 <= 9").reason

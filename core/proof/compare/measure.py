@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import linprog
 
 from core.actor.network import Actor
 from core.arrays import Floats
@@ -100,6 +100,7 @@ def _extremes(pair: Pair, cells: Overlay, node: int, output: int) -> list[Floats
     slopes = tree.maps[tree.slots[node], 2 * len(pair.signature.outputs) + output, :-1]
     walls = np.vstack([tree.walls(node), tree.domain.walls])
     solved = (
-        linprog(s, walls[:, :-1], -walls[:, -1], bounds=tree.domain.box) for s in (slopes, -slopes)
+        scipy.optimize.linprog(s, walls[:, :-1], -walls[:, -1], bounds=tree.domain.box)
+        for s in (slopes, -slopes)
     )
     return [each.x for each in solved if each.success]

@@ -5,7 +5,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from core.actor.network import Actor, Layer, Squash
 from core.actor.signature import Signature
@@ -99,7 +99,9 @@ def _stacked(pair: Pair, first: Actor, second: Actor) -> Actor:
     for depth, (ours, theirs) in enumerate(zip(*stacks, strict=True)):
         weights = ours.weight, theirs.weight
         rest = (np.append(*(vars(each)[part] for each in (ours, theirs))) for part in _PARTS)
-        layers.append(Layer.of(block_diag(*weights) if depth else np.vstack(weights), *rest))
+        layers.append(
+            Layer.of(scipy.linalg.block_diag(*weights) if depth else np.vstack(weights), *rest)
+        )
     sign = pair.second.sign
     return _actor_on(pair, *layers, Layer.of(np.kron([[1, 0], [0, sign], [-1, sign]], same)))
 

@@ -30,12 +30,13 @@ def wrapped(texts: Iterable[str], width: int = 96) -> list[str]:
 def standing(tree: Tree) -> str:
     """Exact, approximate or partial."""
     unit = f" {tree.signature.meaning.unit or ''}".rstrip()
+    label = "EDITED by an operator, and so APPROXIMATE" if tree.edited else "APPROXIMATE"
     if tree.approximation and tree.signature.categories:
         bound = f"a share of at most {float(tree.error_bound)!r} of the domain"
-        return f"APPROXIMATE: it chooses differently from the actor on {bound}."
+        return f"{label}: it chooses differently from the actor on {bound}."
     if tree.approximation:
         bound = f"{float(tree.error_bound)!r}{unit}"
-        return f"APPROXIMATE: within {bound} of the actor at every point of the domain."
+        return f"{label}: within {bound} of the actor at every point of the domain."
     error = "" if tree.signature.categories else f" of {1.1 * tree.tolerance:.2g}{unit}"
     equal = f"it equals the actor up to a rounding error{error}"
     if tree.complete:
