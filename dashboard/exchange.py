@@ -68,7 +68,9 @@ def _choice(catalog: Catalog, question: dict[str, Any]) -> tuple[Choice, str]:
     return Choice(study, view), notice
 
 
-def _changes(parts: Sequence[Part[Any]], source: Any, stamps: dict[str, str]) -> dict[str, Any]:
+def changed_parts(
+    parts: Sequence[Part[Any]], source: Any, stamps: dict[str, str]
+) -> dict[str, Any]:
     """The updates of the parts that the browser lacks, and their new stamps."""
     changes = {}
     for part in parts:
@@ -91,11 +93,11 @@ def answer(
     try:
         choice, reply["notice"] = _choice(catalog, question)
         reply["query"] = choice.view.to_query()
-        reply["parts"] = _changes(controls, choice, question["stamps"])
+        reply["parts"] = changed_parts(controls, choice, question["stamps"])
         dragging = _DRAGGING in question["edits"]
         shown = explain(choice.study, replace(choice.view, within=0.0) if dragging else choice.view)
         results = [part for part in results if not (dragging and part.waits)]
-        reply["parts"] |= _changes(results, shown, question["stamps"])
+        reply["parts"] |= changed_parts(results, shown, question["stamps"])
     except InputError as error:
         reply["failure"] = str(error)
     except Exception:

@@ -222,7 +222,7 @@ class Desk:
 
     def answer(self, catalog: Catalog, jobs: Jobs, question: dict[str, Any]) -> dict[str, Any]:
         reply = {"query": question["query"], "notice": "", "failure": "", "parts": {}}
-        stamps, changes = question["stamps"], exchange._changes
+        stamps, changes = question["stamps"], exchange.changed_parts
         state = None
         attempts: Mapping[str, Sequence[Attempt]] = dict.fromkeys(self.job_names, ())
         try:

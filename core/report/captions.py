@@ -5,15 +5,21 @@ import re
 from core.report import wording
 from core.report.explanation import Explanation
 from core.report.figures.region_map import MOST_EDGED_CELLS
+from core.report.ranges import WIDE_VOLTAGES
 from core.report.sheets import COORDINATES
 from core.report.slices import MOST_HELD, Slice
 
 
 def coverage(shown: Explanation) -> str:
-    """How much of the log the tree answers for; "" without a log."""
+    """How much of the log the tree answers for; without a log, whether the bounds are assumed."""
     record = shown.record
     if record is None:
-        return ""
+        inputs = zip(shown.tree.signature.inputs, shown.view.box, strict=True)
+        assumed = any(
+            each.kind == "unknown" and each.range is None and bounds == WIDE_VOLTAGES
+            for each, bounds in inputs
+        )
+        return "The file gives no input ranges; 0.8 to 1.2 assumes voltages in p.u." * assumed
     if record.linked is None:
         return f"The log is not linked to this actor. {record.problem}"
     kind = "training step" if record.runs[record.run].training else "logged step"
@@ -61,8 +67,9 @@ def headline(shown: Explanation) -> str:
     elif not shown.tree.complete and shown.slice.axes and shown.response_sheet.own:
         sentences.insert(0, _along_the_curve(shown))
     text = " ".join(filter(None, sentences))
-    limit = "Before the limit, which is not what reaches the grid: "
-    return limit * view.before_limit + text
+    if view.before_limit:
+        return f"Before the limit, which is not what reaches the grid: {text[0].lower()}{text[1:]}"
+    return text
 
 
 def _along_the_curve(shown: Explanation) -> str:
@@ -90,7 +97,7 @@ def map_caption(shown: Explanation) -> str:
     if not len(shown.regions.nodes):
         notes[1] = "This slice has no area within the domain. Change the axes or held values."
     elif len(shown.regions.nodes) > MOST_EDGED_CELLS:
-        notes.append(f"{len(shown.regions.nodes):,} regions; zoom in for their edges.")
+        notes.append(f"Zoom in for the edges of its {len(shown.regions.nodes):,} regions.")
     if not shown.sheet.tree.complete:
         notes.append("Amber: open, not built yet.")
     elif shown.sheet.own:
@@ -136,7 +143,7 @@ def selection_caption(shown: Explanation) -> str:
         text = f"{when} to {record.when(places.stop - 1)}: {steps} in {rules}"
         others = int((shown.step_nodes[places] < 0).sum())
         return (
-            f"{text}, {others:,} of them outside the domain or not logged."
+            f"{text}. Outside the domain or not logged: {wording.counted(others, 'step')}."
             if others
             else f"{text}."
         )
@@ -144,5 +151,6 @@ def selection_caption(shown: Explanation) -> str:
         return f"{when}: the agent's inputs were not logged."
     pairs = list(zip(shown.tree.signature.inputs, shown.point, strict=True))
     values = [f"{each.name} = {wording.number(value, each.unit)}" for each, value in pairs[:4]]
-    text = f"{when}\n{', '.join(values + ['…'] * (len(pairs) > 4))}"
+    # The log's own voltages at this time may be those after the action.
+    text = f"{when}\nIt saw {', '.join(values + ['…'] * (len(pairs) > 4))}"
     return f"{text}, which is outside the domain." if shown.node is None else text

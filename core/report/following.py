@@ -12,7 +12,7 @@ from core.report.explanation import Explanation
 from core.report.rule_list import MOST_ROWS, time_in_log
 from core.report.trees import Order
 from core.report.wording.cards import Card, map_formula, slope_facts, slope_unit
-from core.report.wording.names import amount, input_unit
+from core.report.wording.names import amount, input_unit, is_flipped, output_quantity
 from core.tree.model import ACTION, Tree
 from core.tree.usage import Slopes, followed_leaves, input_slopes
 
@@ -82,9 +82,9 @@ def visits(shown: Explanation) -> tuple[str, list[Visit]]:
 
 def selected_card(shown: Explanation, node: int) -> Card:
     """The card of the selected node; beside an approximate rule, the actor's own answer."""
-    if shown.in_unbuilt_leaf:
-        return _unbuilt_card(shown)
     output, terms = shown.view.output, None if len(shown.view.box) <= _MOST_TERMS else _FEW_TERMS
+    if shown.in_unbuilt_leaf:
+        return _unbuilt_card(shown, terms)
     card = wording.card(shown.tree, node, output, shown.hours, terms)
     if shown.hours is None and (logged := time_in_log(shown, int(shown.lit_steps.sum()))):
         card.facts.append(("In the log", logged))
@@ -96,19 +96,19 @@ def selected_card(shown: Explanation, node: int) -> Card:
     return card
 
 
-def _unbuilt_card(shown: Explanation) -> Card:
+def _unbuilt_card(shown: Explanation, terms: int | None) -> Card:
     """The exact rule at the selected point, where the tree is open."""
     assert shown.point is not None
     tree, actor, output, point = shown.tree, shown.actor, shown.view.output, shown.point[None]
     action = actor.predict(point)[:, output]
     formula, facts = _does(shown, action), []
     if not tree.signature.categories:
-        (leaf,) = followed_leaves(actor, point, walls=0).leaves
+        (leaf,) = followed_leaves(actor, point).leaves
         row, gains = leaf.formula[output], np.ones(1)
         if tree.squash.kind == "tanh":
             gains = tree.squash.scale[output] * (1 - np.tanh(actor.values(point)[:, output]) ** 2)
         facts = [("At this point", formula), *slope_facts(tree, row[:-1], gains)]
-        formula = map_formula(tree, row, output, abs(action[0]), _FEW_TERMS)
+        formula = map_formula(tree, row, output, abs(action[0]), terms)
     if logged := time_in_log(shown, int(shown.lit_steps.sum())):
         facts.append(("In the log", logged))
     where = ["in this point's region, which lies in an open branch"]
@@ -158,4 +158,6 @@ def influences(shown: Explanation) -> tuple[str, list[Influence]]:
         strength = float(effects[index] / (effects.max() or 1))
         found.append(Influence(each.name, wording.input_title(each), strength, size, mean))
     note = f"The actor's slopes, averaged over {basis}"
+    if is_flipped(signature.meaning):
+        note += f" Signs are those of its output, {output_quantity(signature.meaning)}."
     return note + f" The {MOST_ROWS} strongest inputs." * (len(effects) > MOST_ROWS), found

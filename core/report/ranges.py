@@ -7,7 +7,6 @@ from core.actor.signature import Input, Range
 Box = tuple[Range, ...]
 
 WIDE_VOLTAGES = (0.8, 1.2)
-EN_50160 = (0.9, 1.1)
 _NO_RANGE_KNOWN = (-1.0, 1.0)
 
 

@@ -4,7 +4,6 @@ The plane is folded into the first layer, which gives an actor of the plane's na
 Its tree is an ordinary one, so regions, wording, simplification and export all work on it.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,42 +31,6 @@ class NamedPlane(Plane):
 
     axes: tuple[Input, ...] = ()
     explained: tuple[float, ...] = ()
-
-
-def input_plane(actor: Actor, domain: Domain, point: ArrayLike, free: Sequence[int]) -> NamedPlane:
-    """One or two inputs vary over their bounds, and the others are held at `point`."""
-    count = actor.input_count
-    if not (1 <= len(set(free)) == len(free) <= 2 and set(free) <= set(range(count))):
-        raise InputError(f"Choose one or two different inputs from 0 to {count - 1}, not {free}.")
-    chosen, origin = list(free), _held(actor, point)
-    origin[chosen] = 0.0
-    axes = []
-    for place, index in enumerate(chosen):
-        axis = actor.signature.inputs[index]
-        if axis.name == f"obs_{index}" and index != place:  # in a formula, obs_N is a position
-            axis = replace(axis, name=f"input_{index}", label=axis.label or axis.name)
-        axes.append(axis)
-    return NamedPlane(origin, np.eye(count)[chosen], domain.box[chosen], tuple(axes))
-
-
-def voltage_line(actor: Actor, domain: Domain, point: ArrayLike) -> NamedPlane:
-    """All voltages move together from `point`, as far as the box allows. The axis is their mean."""
-    box, origin = domain.box, _held(actor, point)
-    moving = _voltages(actor.signature, box) & (box[:, 1] > box[:, 0])
-    if not moving.any():
-        raise InputError("No input that is a voltage can vary here; choose two inputs instead.")
-    origin[moving] -= origin[moving].mean()
-    room = box[moving] - origin[moving, None]
-    low, high = room[:, 0].max(), room[:, 1].min()
-    if low > high:
-        raise InputError(
-            "At this point the voltages lie further apart than the bounds allow. "
-            "Widen the bounds or choose another time step."
-        )
-    first = actor.signature.inputs[int(moving.argmax())]
-    noun = "voltage" if first.kind == "voltage" else "input"
-    axis = Input(f"mean_{noun}", f"Mean {noun}", first.kind, first.unit)
-    return NamedPlane(origin, moving[None].astype(float), np.array([[low, high]]), (axis,))
 
 
 def principal_plane(actor: Actor, observations: ArrayLike) -> NamedPlane:
@@ -173,13 +136,6 @@ class _Restating:
         terms = zip(np.append(weights, actions).tolist(), self.names, strict=True)
         left = " + ".join(f"{weight!r} * {name}" for weight, name in terms if weight)
         return f"{left.replace('+ -', '- ')} {'<' if strict else '<='} {0.0 - constant!r}"
-
-
-def _held(actor: Actor, point: ArrayLike) -> Floats:
-    rows = as_observations(point, actor.input_count)
-    if len(rows) != 1 or not np.isfinite(rows).all():
-        raise InputError("Hold the inputs at one observation that has no gaps.")
-    return rows[0].copy()
 
 
 def _voltages(signature: Signature, box: Floats) -> Bools:

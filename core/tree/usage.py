@@ -5,7 +5,6 @@ Nothing here needs a tree, so it works for actors whose tree cannot be completed
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,21 +25,12 @@ _CHUNK = 1_024
 _TANH_FLAT, _TANH_LIMIT = 11.0, 20.0
 
 
-class Wall(NamedTuple):
-    """row · (x, 1) <= 0 in the leaf. Its `point` is `distance` standard deviations away."""
-
-    row: Floats
-    distance: float
-    point: Floats
-
-
 @dataclass(frozen=True, eq=False)
 class FollowedLeaf:
     """The logged `rows` that share a formula, with actions from `low` to `high`.
 
     `formula` is as a tree's map: shape (outputs, inputs + 1), before any tanh. A `constant` leaf
-    joins all activation patterns with the same saturated action or choice. `walls` are the nearest
-    ones around the row `typical`; past a constant leaf's wall, the action may stay the same.
+    joins all activation patterns with the same saturated action or choice.
     """
 
     hours: float
@@ -50,8 +40,6 @@ class FollowedLeaf:
     constant: bool
     low: Floats
     high: Floats
-    typical: int
-    walls: tuple[Wall, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +68,6 @@ def followed_leaves(
     observations: ArrayLike,
     hours: ArrayLike | None = None,
     most: int = 20,
-    walls: int = 3,
 ) -> Following:
     """The exact leaves that the observations fall in. Each row lasts its `hours`, or else one."""
     obs, weights, usable = _logged(actor, observations, hours)
@@ -93,23 +80,18 @@ def followed_leaves(
     order = np.lexsort((firsts, -spent))
     ranks = np.full(len(obs), NO_LEAF)
     ranks[usable] = np.argsort(order)[groups]
-    spread = obs[usable[:: 1 + len(usable) // SAMPLES]]
-    spread = (spread - spread[0]).std(axis=0)
-    spread = spread if spread.any() else np.ones_like(spread)
 
     leaves = []
     for group in order[: max(most, 0)]:
         members = groups == group
         rows, actions = usable[members], actor.squash.apply(values[members])
-        typical = _most_central(obs, rows, spread)
-        formula, borders = _region(actor, obs[typical])
-        level = _constant_values(actor, actor.values(obs[typical]))[0]
+        formula = _formula(actor, obs[rows[0]])
+        level = _constant_values(actor, actor.values(obs[rows[0]]))[0]
         if constant := not np.isnan(level).any():
             formula = np.column_stack([np.zeros((len(level), actor.input_count)), level])
         time, share = float(spent[group]), float(spent[group] / spent.sum())
         ends = actions.min(axis=0), actions.max(axis=0)
-        nearest = _nearest_walls(borders, obs[typical], spread, walls)
-        leaves.append(FollowedLeaf(time, share, rows, formula, constant, *ends, typical, nearest))
+        leaves.append(FollowedLeaf(time, share, rows, formula, constant, *ends))
     return Following(tuple(leaves), spent[order], ranks)
 
 
@@ -214,49 +196,18 @@ def _keys(actor: Actor, obs: Floats) -> tuple[Ints, Floats]:
     return np.hstack([patterns, np.ascontiguousarray(levels + 0.0).view(np.uint8)]), values
 
 
-def _most_central(obs: Floats, rows: Ints, spread: Floats) -> int:
-    some = rows[:: 1 + len(rows) // _CHUNK]
-    offsets = (obs[some] - obs[some].mean(axis=0)) / np.where(spread > 0, spread, 1)
-    return int(some[np.square(offsets).sum(axis=1).argmin()])
-
-
-def _region(actor: Actor, point: Floats) -> tuple[Floats, Floats]:
-    """The last layer's affine map around a point, and the walls within which it holds."""
-    affine, walls = np.eye(len(point), len(point) + 1), []
+def _formula(actor: Actor, point: Floats) -> Floats:
+    """The last layer's affine map around a point."""
+    affine = np.eye(len(point), len(point) + 1)
     one = np.append(np.zeros(len(point)), 1.0)
     for layer, (before,), _ in _forward(actor, point[None]):
         affine = layer.weight @ affine + np.outer(layer.bias, one)
-        for kink in (layer.low, layer.high):
-            real = np.isfinite(kink)
-            sides = np.where(before > kink, -1.0, 1.0)[real, None]
-            walls.append(sides * (affine[real] - np.outer(kink[real], one)))
         kinks = np.where(
             before > layer.high, layer.high, np.where(before > layer.low, 0, layer.low)
         )
         gains = _gains(layer, before)
         affine = gains[:, None] * affine + np.outer((1 - gains) * kinks, one)
-    if actor.squash.kind == "argmax":
-        walls.append(affine - affine[actor.values(point).argmax()])
-    return affine, np.vstack(walls)
-
-
-def _nearest_walls(rows: Floats, point: Floats, spread: Floats, most: int) -> tuple[Wall, ...]:
-    """Only walls that can be reached in a straight line, so none that the others imply."""
-    lengths = np.linalg.norm(rows[:, :-1] * spread, axis=1)
-    rows = rows[lengths > 0] / lengths[lengths > 0, None]
-    normals, distances = rows[:, :-1] * spread, -(rows[:, :-1] @ point + rows[:, -1])
-    found: list[int] = []
-    for index in np.argsort(distances).tolist():
-        if len(found) >= most:
-            break
-        cosines = normals @ normals[index]
-        hidden = (cosines * distances[index] > distances + 1e-9).any()
-        if not hidden and not (cosines[found] > 1 - 1e-12).any():
-            found.append(index)
-    return tuple(
-        Wall(rows[i], max(float(distances[i]), 0.0), point + distances[i] * normals[i] * spread)
-        for i in found
-    )
+    return affine
 
 
 def _gradients(actor: Actor, obs: Floats) -> Iterator[Floats]:

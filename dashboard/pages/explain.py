@@ -40,7 +40,7 @@ RESULTS = tuple(
 
 def layout(catalog: Catalog) -> Component:
     controls = [chooser.layout(catalog), bounds.layout(), detail.layout()]
-    side = html.Aside([*controls, rule_card.layout(), replay.layout(), saved_views.layout()])
+    side = html.Aside([*controls, replay.layout(), rule_card.layout(), saved_views.layout()])
     plots = [
         tree.layout(building.layout()),
         region_map.layout(),

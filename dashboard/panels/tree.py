@@ -95,7 +95,7 @@ def _font_size(label: str) -> float:
     return max(min(_FONT_SIZE, _FONT_SIZE * _LINE_LETTERS / longest), 8)
 
 
-def _elements(each: WindowNode) -> list[dict[str, Any]]:
+def elements_of(each: WindowNode) -> list[dict[str, Any]]:
     name, lit = f"/{each.path}", " lit" * each.lit
     node = {
         "data": {
@@ -118,7 +118,7 @@ def _render(shown: Explanation) -> Updates:
     window, spread = tree_window(shown), shown.view.spread
     all_open = all(each.kind != "folded" for each in window)
     return [
-        ("tree", {"elements": [element for each in window for element in _elements(each)]}),
+        ("tree", {"elements": [element for each in window for element in elements_of(each)]}),
         ("fold", {"disabled": spread == 0}),
         ("unfold", {"disabled": all_open or spread == MOST_SPREAD}),
     ]

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from core.report import figures
+from core.report import captions, figures
 from core.report.explanation import explain
 from core.report.figures.style import scale_of
 from core.report.figures.thinning import spread_points
@@ -148,3 +148,14 @@ def test_thinning_keeps_a_lone_point_that_is_no_extreme():
     kept = spread_points(circle, 300)
     assert 123 in kept
     assert len(kept) <= 304
+
+
+def test_a_point_selected_in_a_corner_has_its_ring_within_the_axes():
+    shown = shown_of("plain", box=((0.8, 1.2), (0.9, 1.1)), point=(1.2, 0.9))
+    ((across, up),) = points(figures.region_map(shown), "selected point").astype(float)
+    assert 1.2 - 1e-6 < across <= 1.2 and 0.9 <= up < 0.9 + 1e-6
+
+
+def test_bounds_that_are_assumed_are_said_to_be():
+    assert "assumes voltages" in captions.coverage(shown_of("plain"))
+    assert not captions.coverage(shown_of("plain", box=((0.9, 1.0), (0.9, 1.0))))

@@ -5,7 +5,7 @@ from core.errors import InputError
 from core.formula.logic import holds
 from core.tree.domain import Domain
 from core.tree.regions import Plane
-from core.tree.slices import input_plane, principal_plane, slice_tree, voltage_line
+from core.tree.slices import principal_plane, slice_tree
 from core.tree.storage import tree_from_json, tree_to_json
 from core.tree.survey import survey
 from tests.nets import random_actor
@@ -19,11 +19,16 @@ CONDITIONS = [
     ["obs_7 < 0.98 or obs_1 > 1.01 or obs_5 > 1.15", "act_0 > -0.2"],
 ]
 PLANES = {
-    "inputs": lambda actor, domain: input_plane(actor, domain, POINT, (7, 1)),
-    "together": lambda actor, domain: voltage_line(actor, domain, POINT),
+    "inputs": lambda actor, domain: input_plane(POINT, [7, 1]),
+    "together": lambda actor, domain: Plane(POINT - 1, np.ones((1, 20)), np.array([[0.8, 1.2]])),
     "principal": lambda actor, domain: principal_plane(actor, LOG),
     "unnamed": lambda actor, domain: Plane(POINT, np.eye(20)[[1, 7]], np.array([[-1, 1]] * 2)),
 }
+
+
+def input_plane(point, free):
+    directions = np.eye(20)[free]
+    return Plane(point * (1 - directions.sum(axis=0)), directions, np.array([[0.8, 1.2]] * 2))
 
 
 def setting(where=(), output="tanh"):
@@ -46,12 +51,6 @@ def test_a_slice_equals_the_actor_on_just_the_domain(kind, where):
     assert np.allclose(tree.predict(coords[inside]), actions[inside], atol=1e-9, rtol=0)
 
 
-def test_the_voltage_line_passes_through_the_point_at_its_mean():
-    plane = voltage_line(*setting(), POINT)
-    assert np.allclose(plane.origin + POINT.mean() * plane.directions[0], POINT)
-    assert np.allclose(plane.ranges, [[0.82, 1.18]])
-
-
 def test_the_principal_plane_holds_a_log_of_rank_two():
     plane = principal_plane(setting()[0], LOG)
     coords = plane.to_coords(LOG)
@@ -64,22 +63,16 @@ def test_the_principal_plane_holds_a_log_of_rank_two():
 def test_a_point_held_on_the_border_of_the_domain_is_inside():
     actor, domain = setting("obs_4 + obs_5 <= 2.3")
     point = np.r_[np.full(5, 1.2), np.full(15, 1.1)]
-    assert slice_tree(actor, domain, input_plane(actor, domain, point, (0, 1))).complete
+    assert slice_tree(actor, domain, input_plane(point, [0, 1])).complete
 
 
 @pytest.mark.parametrize("where", ["obs_5 > 1.1", "act_0 > 1.7499999"])
 def test_a_slice_that_misses_the_domain_says_so(where):
     actor, domain = setting(where)
     with pytest.raises(InputError, match="outside the domain"):
-        slice_tree(actor, domain, input_plane(actor, domain, POINT, (0, 1)))
+        slice_tree(actor, domain, input_plane(POINT, [0, 1]))
 
 
-def test_bad_planes_are_refused():
-    actor, domain = setting()
-    for free in ((1, 1), (0, 20), (0, 1, 2), ()):
-        with pytest.raises(InputError, match="different inputs"):
-            input_plane(actor, domain, POINT, free)
-    with pytest.raises(InputError, match="gaps"):
-        voltage_line(actor, domain, POINT * np.nan)
+def test_a_log_that_does_not_vary_has_no_plane():
     with pytest.raises(InputError, match="do not vary"):
-        principal_plane(actor, [POINT] * 3)
+        principal_plane(setting()[0], [POINT] * 3)

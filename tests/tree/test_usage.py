@@ -47,18 +47,6 @@ def test_leaves_are_those_of_the_uncompressed_tree_ranked_by_time():
     assert np.array_equal(following.ranks == 0, ids == spent.argmax())
 
 
-def test_the_pattern_changes_at_a_wall_and_not_before():
-    actor, obs = random_actor((14, 16, 16, 1)), logged(14, width=0.01)
-    leaf = followed_leaves(actor, obs).leaves[0]
-    assert len(leaf.walls) == 3
-    for wall in leaf.walls:
-        start = obs[leaf.typical]
-        walk = start + np.outer([0, 0.999, 1.001], wall.point - start)
-        ranks = followed_leaves(actor, walk).ranks
-        assert ranks[0] == ranks[1] != ranks[2]
-        assert (obs[leaf.rows] @ wall.row[:-1] + wall.row[-1] <= 1e-9).all()
-
-
 def test_saturated_rows_are_one_leaf_per_limit():
     actor, obs = random_actor((3, 16, 16, 1), output="clip", limit=0.01), logged(3, width=0.2)
     actions = actor.predict(obs)[:, 0]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from core.actor.signature import Range
 from core.errors import InputError
+from core.grid.statistics import EN_50160
 from core.report import ranges
 from core.report.ranges import Box
 from core.report.record import record_of
@@ -61,7 +62,7 @@ def presets(study: Study, view: View) -> dict[str, Box]:
     inputs = shown_actor(study, view).signature.inputs
     offered = {"Logged range": logged_box(study, view, None)}
     if any(map(ranges.takes_voltages, inputs)):
-        offered["EN 50160"] = ranges.with_voltages(inputs, view.box, ranges.EN_50160)
+        offered["EN 50160"] = ranges.with_voltages(inputs, view.box, EN_50160)
         offered["0.8 to 1.2"] = ranges.with_voltages(inputs, view.box, ranges.WIDE_VOLTAGES)
     else:
         offered["Own ranges"] = tuple(map(ranges.own_range, inputs))

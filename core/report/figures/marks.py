@@ -12,6 +12,7 @@ from core.report.slices import Slice
 from core.tree.regions import Regions
 
 _MOST_POINTS = 500
+_SIDE_SLACK = 1e-3
 
 
 def _placed(points: Floats) -> Trace:
@@ -66,8 +67,13 @@ def selected_point(shown: Explanation, cut: Slice, with_action: bool) -> list[Tr
     point = cut.coords(shown.point[None])
     if shown.view.step is None and not cut.holds(shown.point):
         return []
-    if ((point < cut.ranges[:, 0]) | (point > cut.ranges[:, 1])).any():
+    # A selection keeps few digits, so one on the box's side may lie just beyond it.
+    slack = _SIDE_SLACK * np.ptp(cut.ranges, axis=1)
+    if ((point < cut.ranges[:, 0] - slack) | (point > cut.ranges[:, 1] + slack)).any():
         return []
+    # Plotly hides a point beyond its axes, as float32 can make one that is on their end.
+    inset = np.minimum(np.spacing(np.abs(cut.ranges).max(axis=1).astype(np.float32)), slack)
+    point = point.clip(cut.ranges[:, 0] + inset, cut.ranges[:, 1] - inset)
     if with_action:
         action = shown.actions(shown.point[None], np.array([shown.node]))
         if shown.in_unbuilt_leaf:

@@ -11,6 +11,7 @@ from core.actor.signature import Meaning
 from core.arrays import Floats
 from core.report import wording
 from core.report.record import Record, record_of
+from core.report.wording.names import output_quantity
 from core.study.model import Study
 
 VOLTAGE = "Voltage\n(p.u.)"
@@ -65,7 +66,7 @@ def lanes_of(study: Study, agent: str, record: Record) -> list[Lane]:
                 series.append(Series(own, values, colour, dash))
         if trace is not None and trace.rewards is not None:
             rewards.series.append(Series(name, trace.rewards.to_numpy(float)[record.rows], colour))
-    steps_last = sorted(lanes.values(), key=lambda lane: lane.title.startswith("Δ"))
+    steps_last = sorted(lanes.values(), key=lambda lane: "ΔQ" in lane.title)
     return [lane for lane in (*steps_last, rewards) if lane.series]
 
 
@@ -94,8 +95,8 @@ def _title(meaning: Meaning, steps: bool) -> str:
     if not meaning.stated:
         return f"Output{unit}"
     if steps and (words := wording.sign_words(meaning)):
-        return f"ΔQ{unit}\n+ {words[1]}"
-    return f"Q{unit}\n+ {meaning.sign}"
+        return f"{output_quantity(meaning)}{unit}\n+ {words[1]}"
+    return f"{output_quantity(replace(meaning, mode='setpoint'))}{unit}\n+ {meaning.sign}"
 
 
 def _voltages(study: Study, record: Record) -> list[Series]:

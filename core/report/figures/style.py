@@ -122,6 +122,12 @@ def scale_of(shown: Explanation) -> Scale:
     reach = max(-low, high)
     palette = _DIVERGING[::-1] if signature.meaning.sign == "absorbs" else _DIVERGING
     whole = Scale(-reach, reach, list(zip((0, 0.25, 0.5, 0.75, 1), palette, strict=True)), title)
+    if shown.view.before_limit and low * high > 0:
+        # Far from zero, the shape would be all one colour.
+        pale, strong = (whole.colour(np.copysign(reach, low) * part) for part in (0.15, 1))
+        return Scale(
+            low, high, list(enumerate((pale, strong) if low > 0 else (strong, pale))), title
+        )
     values = [low, *(v for v in (-reach / 2, 0, reach / 2) if low < v < high), high]
     return Scale(low, high, [((v - low) / (high - low), whole.colour(v)) for v in values], title)
 

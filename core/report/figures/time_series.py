@@ -7,12 +7,13 @@ import numpy as np
 
 from core.actor.signature import Range
 from core.arrays import Floats, Ints
+from core.grid.statistics import EN_50160
 from core.report.explanation import Explanation
 from core.report.figures import style
 from core.report.figures.series_lanes import VOLTAGE, Lane, Series, lanes_of
 from core.report.figures.style import Figure, Trace, literal, packed
 from core.report.figures.thinning import extremes_per_column
-from core.report.ranges import EN_50160, takes_voltages
+from core.report.ranges import takes_voltages
 from core.report.record import Record, record_of
 from core.report.view import Rows
 from core.report.wording.numbers import span

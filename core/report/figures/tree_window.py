@@ -9,7 +9,7 @@ import numpy as np
 from core.report import wording
 from core.report.explanation import Explanation
 from core.report.figures.style import EXCLUDED_COLOUR, OPEN_COLOUR, Scale, scale_of
-from core.report.wording.numbers import span
+from core.report.wording.names import is_flipped, signed_span
 from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
 
 NODE_WIDTH, NODE_HEIGHT = 124, 32
@@ -135,7 +135,8 @@ def _drawn(
     first = middle = last = OPEN_COLOUR if unbuilt else EXCLUDED_COLOUR
     one_colour = not scale.categories or low == high
     if kind in ("leaf", "folded") and np.isfinite([low, high]).all() and one_colour and not unbuilt:
-        first, middle, last = map(scale.colour, (low, (low + high) / 2, high))
+        ends = (high, low) if is_flipped(tree.signature.meaning) else (low, high)
+        first, middle, last = map(scale.colour, (ends[0], (low + high) / 2, ends[1]))
     label, y = _label(shown, node, kind), len(path) * _LEVEL
     lit, selected = _is_lit(shown, node), node == shown.node
     return WindowNode(node, path, kind, label, x, y, (first, last), lit, selected, middle)
@@ -147,12 +148,14 @@ def _label(shown: Explanation, node: int, kind: Kind) -> str:
         return ""
     ends = shown.survey.low[node, output], shown.survey.high[node, output]
     if kind == "open" and not tree.signature.categories:
-        return f"open, bounds\n{span(*ends, tree.signature.meaning.unit)}"
+        return f"open, bounds\n{signed_span(tree.signature.meaning, *ends)}"
     text, about = wording.action_text(tree, node, output), "≈ " * bool(tree.approximation)
     if kind != "folded":
         return about * (kind == "leaf") + text
     if len(text) > _LINE and not tree.signature.categories:
-        text = span(*ends, tree.signature.meaning.unit)
+        text = signed_span(tree.signature.meaning, *ends)
+    elif len(text) > _LINE + 4 and ends[0] < ends[1]:
+        text = "several actions"
     return f"▸ {_contents(tree, node)}\n{about}{text}"
 
 

@@ -8,7 +8,15 @@ import numpy as np
 from core.actor.signature import Meaning
 from core.arrays import Floats
 from core.report.wording.conditions import rule_conditions
-from core.report.wording.names import action_symbol, amount, input_unit, near_one
+from core.report.wording.names import (
+    action_symbol,
+    amount,
+    input_unit,
+    is_flipped,
+    near_one,
+    output_quantity,
+    signed_span,
+)
 from core.report.wording.numbers import at_most, counted, listed, number, percent, span
 from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree
 from core.tree.survey import survey
@@ -129,7 +137,7 @@ def card(
         label = "Action" if tree.signature.meaning.stated else "Output"
         if _has_open(tree, node):
             ends = measured.low[node, output], measured.high[node, output]
-            facts.append((f"{label}, outer bounds", span(*ends, tree.signature.meaning.unit)))
+            facts.append((f"{label}, outer bounds", signed_span(tree.signature.meaning, *ends)))
         else:
             facts.append((label, action + _limit_note(tree, node, output)))
     if kind == ACTION and not tree.signature.categories:
@@ -214,9 +222,11 @@ def slope_facts(tree: Tree, slopes: Floats, gains: Floats) -> list[tuple[str, st
         ratio = slope_unit(tree.signature.meaning, per)
         return span((slope * gains).min(), (slope * gains).max(), ratio)
 
+    meaning = tree.signature.meaning
+    label = f"Slope of {output_quantity(meaning)}" if is_flipped(meaning) else "Slope"
     strongest = np.argsort(-np.abs(slopes) * (box[:, 1] - box[:, 0]))[:MOST_SLOPES]
     facts = [
-        (f"Slope, {inputs[i].label or inputs[i].name}", text(slopes[i], input_unit(inputs[i])))
+        (f"{label}, {inputs[i].label or inputs[i].name}", text(slopes[i], input_unit(inputs[i])))
         for i in sorted(strongest)
         if box[i, 1] > box[i, 0]
     ]
@@ -226,7 +236,7 @@ def slope_facts(tree: Tree, slopes: Floats, gains: Floats) -> list[tuple[str, st
     if voltages.sum() > 1:
         total = slopes[voltages].sum()
         total *= abs(total) > _ROUNDING * np.abs(slopes).max()
-        facts.insert(0, ("Slope, voltages together", text(total, "p.u.")))
+        facts.insert(0, (f"{label}, voltages together", text(total, "p.u.")))
     return facts
 
 

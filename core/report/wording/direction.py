@@ -6,7 +6,8 @@ import numpy as np
 
 from core.report.wording.amounts import Amounts
 from core.report.wording.axes import Axis, Ends, equal_voltages, thresholds
-from core.report.wording.numbers import round_down, round_up, span
+from core.report.wording.names import signed_span
+from core.report.wording.numbers import round_down, round_up
 
 # Operators think in mean voltage, so another axis must decide this much more to be chosen.
 _MEAN_BONUS = 0.25
@@ -57,7 +58,7 @@ def _claim(signs: Signs, action: Amounts, named: bool) -> str:
 
 
 def direction(subject: str, signs: Signs | None, action: Amounts) -> str:
-    whole = span(action.low, action.high, action.meaning.unit)
+    whole = signed_span(action.meaning, action.low, action.high)
     if signs is not None:
         rest = "" if signs.crosses else f"; over the whole domain it outputs {whole}"
         return f"{subject} {_claim(signs, action, named=True)}{rest}."

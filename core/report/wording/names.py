@@ -1,11 +1,10 @@
 """What inputs and actions are called. Until an action's meaning is stated, it is an output."""
 
-import numpy as np
-
 from core.actor.signature import Input, Meaning, Signature
 from core.arrays import Bools
 from core.report.wording.numbers import number, span
 from core.tree.model import Tree
+from core.tree.simplify.natural import around_one
 
 
 def input_unit(signal: Input) -> str:
@@ -21,16 +20,7 @@ def input_title(signal: Input) -> str:
 
 def near_one(tree: Tree) -> Bools:
     """The inputs that read best around 1.0: voltages in p.u., and unknown ones in that range."""
-    box = tree.domain.box
-    in_range = (box[:, 0] >= 0.5) & (box[:, 1] <= 1.5)
-    return np.array(
-        [
-            input_unit(each) == "p.u."
-            if each.kind == "voltage"
-            else each.kind == "unknown" and fits
-            for each, fits in zip(tree.signature.inputs, in_range, strict=True)
-        ]
-    )
+    return around_one(tree.signature, tree.domain.box)
 
 
 def sign_words(meaning: Meaning) -> tuple[str, str] | None:
@@ -41,12 +31,36 @@ def sign_words(meaning: Meaning) -> tuple[str, str] | None:
     return (down, up) if meaning.sign == "injects" else (up, down)
 
 
+def is_flipped(meaning: Meaning) -> bool:
+    """Q is what is injected, so the output of an actor that counts absorption is −Q, or −ΔQ."""
+    return meaning.stated and meaning.sign == "absorbs"
+
+
+def _quantity(meaning: Meaning) -> str:
+    return "ΔQ" if meaning.mode == "step" else "Q"
+
+
+def output_quantity(meaning: Meaning) -> str:
+    """What the output is on the grid, once its meaning is stated."""
+    return "−" * is_flipped(meaning) + _quantity(meaning)
+
+
+def signed_span(meaning: Meaning, low: float, high: float) -> str:
+    """A range of actions without a verb. Readers take a positive number to inject."""
+    if is_flipped(meaning):
+        return f"{_quantity(meaning)} {span(0.0 - high, 0.0 - low, meaning.unit)}"
+    return span(low, high, meaning.unit)
+
+
 def action_symbol(signature: Signature, output: int = 0) -> str:
     """The left side of a formula."""
     if not signature.meaning.stated or signature.categories:
         return "output" if len(signature.outputs) == 1 else signature.outputs[output].name
-    symbol = "ΔQ" if signature.meaning.mode == "step" else "Q"
-    return symbol if len(signature.outputs) == 1 else signature.outputs[output].name
+    symbol = output_quantity(signature.meaning)
+    if len(signature.outputs) == 1:
+        return symbol
+    name = signature.outputs[output].name
+    return f"{name} = {symbol}" if is_flipped(signature.meaning) else name
 
 
 def output_name(signature: Signature, output: int) -> str:
@@ -58,11 +72,12 @@ def action_title(signature: Signature, output: int = 0) -> str:
     meaning, own = signature.meaning, signature.outputs[output]
     if signature.categories:
         return own.label or "Chosen action"
-    title = ("ΔQ" if meaning.mode == "step" else "Q") if meaning.stated else "Output"
+    title = output_quantity(meaning) if meaning.stated else "Output"
     if len(signature.outputs) > 1:
         title += f", {output_name(signature, output)}"
     # Readers take a positive Q to inject, so only the other convention needs saying.
-    flipped = "+ absorbs" if meaning.stated and meaning.sign == "absorbs" else None
+    words = sign_words(meaning)
+    flipped = f"+ {words[1]}" if words and is_flipped(meaning) else None
     notes = ", ".join(filter(None, [meaning.unit, flipped]))
     return f"{title} ({notes})" if notes else title
 
@@ -71,8 +86,8 @@ def amount(meaning: Meaning, low: float, high: float) -> str:
     """A range of actions: as in "absorbs 0.2 to 1.5 Mvar" where it has one sign and a meaning."""
     words = sign_words(meaning)
     if words is None or low < 0 < high or low == high == 0:
-        prefix = "ΔQ " if words and meaning.mode == "step" else ""
-        return prefix + span(low, high, meaning.unit)
+        prefix = "ΔQ " if words and meaning.mode == "step" and not is_flipped(meaning) else ""
+        return prefix + signed_span(meaning, low, high)
     verb = words[high > 0] + (" by" if meaning.mode == "step" else "")
     least, most = sorted([abs(low), abs(high)])
     return f"{verb} {span(least, most, meaning.unit)}"

@@ -5,6 +5,7 @@ import numpy as np
 from core.actor.signature import Range
 from core.report.wording.amounts import Amounts
 from core.report.wording.axes import Axis, Ends, thresholds
+from core.report.wording.names import amount, is_flipped
 from core.report.wording.numbers import number, percent, round_down, round_up
 
 NEARLY_IDLE = 0.01
@@ -84,6 +85,8 @@ def saturation(axis: Axis, action: Amounts, named: bool) -> str:
         level = limit - action.closeness if upper else limit + action.closeness
         ends = axis.always(level, upper)
         value = f"at {'+' if limit > 0 else ''}{number(limit, action.meaning.unit)}"
+        if is_flipped(action.meaning):
+            value = f"it {amount(action.meaning, float(limit), float(limit))}"
         if ends != (None, None):
             places.append((ends.below is None, value, ends))
         else:
@@ -95,7 +98,7 @@ def saturation(axis: Axis, action: Amounts, named: bool) -> str:
         claims.append(thresholds(axis, (value, value), found, not named) if found else value)
         named |= bool(found)
     near = f" (within {number(action.closeness, action.meaning.unit)})" if action.curved else ""
-    return f"Saturated{near} {', and '.join(claims)}."
+    return f"Saturated{near}{',' * is_flipped(action.meaning)} {', and '.join(claims)}."
 
 
 def _share_beyond(axis: Axis, action: Amounts, level: float, upper: bool) -> str:

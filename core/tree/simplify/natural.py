@@ -14,8 +14,15 @@ ALIKE_WIDTHS = 4.0
 
 def around_one(signature: Signature, box: Floats) -> Bools:
     """The inputs that are, or look like, voltages in p.u."""
-    possible = np.array([each.kind != "other" for each in signature.inputs])
-    return np.asarray(possible & (box[:, 0] >= 0.5) & (box[:, 1] <= 1.5))
+    in_range = (box[:, 0] >= 0.5) & (box[:, 1] <= 1.5)
+    return np.array(
+        [
+            each.unit in (None, "", "p.u.")
+            if each.kind == "voltage"
+            else each.kind == "unknown" and fits
+            for each, fits in zip(signature.inputs, in_range, strict=True)
+        ]
+    )
 
 
 def quantities(tree: Tree) -> Floats:

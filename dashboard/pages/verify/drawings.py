@@ -36,7 +36,7 @@ def _legend(breach: Breach | None) -> str:
 def _tree(worked: Verification) -> Updates:
     elements, breach = [], worked.breach
     for each in tree_window(worked.shown):
-        node, *edge = tree._elements(each)
+        node, *edge = tree.elements_of(each)
         if breach and breach.touches(worked.shown.tree, each.node):
             node["classes"] += " violated"
         elements += [node, *edge]

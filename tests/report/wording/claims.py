@@ -39,7 +39,17 @@ class Audit:
         checks = (self.thresholds, self.ranges, self.bands, self.shares, self.trend, self.others)
         self.axis = None
         for sentence in re.split(r"(?<=\.) (?=[A-Z])", summary.replace("−", "-")):
+            sentence = self.as_output(sentence) if self.orientation < 0 else sentence
             assert sum(check(sentence) for check in checks), f"not checked: {sentence}"
+
+    @staticmethod
+    def as_output(sentence):
+        """For an actor that counts absorption: amounts on the grid, restated as its own output."""
+        if sentence.startswith("Saturated"):
+            sentence = re.sub("it (?:injects|raises Q by) ", "at -", sentence)
+            return re.sub("it (?:absorbs|lowers Q by) ", "at +", sentence)
+        ends = rf"(?<!\w)Δ?Q {NUMBER} to {NUMBER}"
+        return re.sub(ends, lambda found: f"{-float(found[2])} to {-float(found[1])}", sentence)
 
     def does(self, verb, actions, sentence):
         if verb.startswith("at "):

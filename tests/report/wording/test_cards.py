@@ -135,8 +135,8 @@ def test_a_tanh_leaf_gives_the_range_of_its_slope():
     [
         (SETPOINT, "absorbs 1.5 Mvar", "Q (Mvar)"),
         (STEP, "lowers Q by 1.5 Mvar", "ΔQ (Mvar)"),
-        (replace(SETPOINT, sign="absorbs"), "injects 1.5 Mvar", "Q (Mvar, + absorbs)"),
-        (replace(STEP, sign="absorbs"), "raises Q by 1.5 Mvar", "ΔQ (Mvar, + absorbs)"),
+        (replace(SETPOINT, sign="absorbs"), "injects 1.5 Mvar", "−Q (Mvar, + absorbs)"),
+        (replace(STEP, sign="absorbs"), "raises Q by 1.5 Mvar", "−ΔQ (Mvar, + lowers Q)"),
         (Meaning(), "−1.5", "Output"),
     ],
 )

@@ -31,6 +31,19 @@ def test_a_volt_var_curve_is_described_by_its_corners():
     )
 
 
+def test_an_actor_that_counts_absorption_is_never_given_a_bare_sign():
+    rising = curve([(0.97, -1.5), (1.03, 1.5)])
+    actor = named(rising, meaning=replace(STEP, sign="absorbs"))
+    assert (
+        "Saturated, it raises Q by 1.5 Mvar below 0.970 p.u., and it lowers Q by 1.5 Mvar above"
+        in wording.summary(build_tree(actor, BOX))
+    )
+    card = wording.card(build_tree(actor, [(0.99, 1.02)] * 2), 0)
+    assert card.formula.startswith("−ΔQ = 25·(V4 − 1)")
+    assert dict(card.facts)["Action"] == "ΔQ −1 to 0.5 Mvar"
+    assert dict(card.facts)["Slope of −ΔQ, voltages together"] == "50 Mvar/p.u."
+
+
 def test_nothing_injects_or_absorbs_until_the_meaning_is_stated():
     summary = said(curve(DROOP))
     assert "positive output wherever the mean input is below 1.000" in summary
