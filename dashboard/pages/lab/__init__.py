@@ -6,11 +6,11 @@ from dash import Dash, Input, Output, State, ctx, dcc, html, no_update, set_prop
 from dash.development.base_component import Component
 
 from core.errors import InputError
+from core.report.experiments import front_figure, trust_figure
 from core.report.training import reward_curves
 from dashboard.catalog import Catalog
 from dashboard.jobs.queue import Jobs
-from dashboard.pages.lab import parts, results, scenario_form, sources
-from dashboard.pages.lab.work import run_scenario
+from dashboard.pages.lab import experiments, parts, results, scenario_form, sources
 from dashboard.pages.page import Page
 from dashboard.panels.job import JobBar
 
@@ -46,13 +46,18 @@ def _body(catalog: Catalog, asked: dict[str, str]) -> list[Component]:
         dcc.Download(id="lab-download"),
         dcc.Store(id="lab-form", data=asked.get("form")),
     ]
-    fields = html.Div(scenario_form.layout(catalog, form), className="sections")
+    fields = html.Div(
+        [*experiments.sections(asked), *scenario_form.layout(catalog, form)], className="sections"
+    )
     elements = html.P(id="lab-elements", className="small")
     main = [
         JOB.layout(asked.get("job")),
-        parts.card("lab-live-panel", "Mean reward so far", parts.plot("lab-live-rewards")),
+        parts.card(
+            "lab-live-panel", [html.H2(id="lab-live-title")], parts.plot("lab-live-rewards")
+        ),
         parts.labelled("Finished run", parts.choice("lab-study", runs, study), id="lab-chosen"),
         *results.layout(asked),
+        *experiments.panels(asked),
         parts.card("lab-grid-panel", "Grid in the form", parts.plot("lab-grid"), elements),
     ]
     return [html.Aside([html.Section(top), fields]), html.Main(main)]
@@ -77,28 +82,42 @@ def register(app: Dash, catalog: Catalog) -> None:
         Output(JOB.job, "data"),
         Output("lab-notice", "children", allow_duplicate=True),
         Input("lab-run", "n_clicks"),
+        Input("lab-run-arl", "n_clicks"),
+        Input("lab-run-search", "n_clicks"),
         State(scenario_form.FIELDS, "value"),
         State(JOB.job, "data"),
+        *(State(f"lab-{name}", "value") for name in experiments.FIELDS),
         prevent_initial_call=True,
     )
-    def start(_: int, __: Any, running: str | None) -> Any:
+    def start(*_: Any) -> Any:
+        running, *texts = (each.get("value") for each in ctx.states_list[1:])
         if running and not jobs.status(running).ended:
             return no_update, "A run is under way. Wait for it, or cancel it."
         try:
             scenario = scenario_form.checked(catalog, scenario_form.typed(ctx.states_list[0]))
-            return jobs.start(run_scenario, scenario, catalog.workspace.folder), ""
+            typed = dict(zip(experiments.FIELDS, texts, strict=True))
+            job = jobs.start(*experiments.job_of(str(ctx.triggered_id), scenario, typed, catalog))
+            for store in ("lab-search", JOB.live):
+                set_props(store, {"data": None})
+            return job, ""
         except InputError as error:
             return no_update, f"Nothing was started. {error}"
 
     @app.callback(
         Output("lab-live-rewards", "figure"),
+        Output("lab-live-title", "children"),
         Output("lab-live-panel", "hidden"),
         Input(JOB.live, "data"),
     )
     def show_progress(live: dict[str, Any] | None) -> Any:
-        if not (live and live["total"]):
-            return no_update, True
-        return reward_curves(live["curves"], live["total"]), False
+        match live:
+            case {"trust": series, "approvals": approvals}:
+                return trust_figure(series, approvals), "Trust, and who acted so far", False
+            case {"search": search}:
+                return front_figure(search), "Reward against rules so far", False
+            case {"total": total, "curves": curves}:
+                return reward_curves(curves, total), "Mean reward so far", False
+        return no_update, no_update, True
 
     @app.callback(
         Output("lab-study", "options"),
@@ -111,14 +130,20 @@ def register(app: Dash, catalog: Catalog) -> None:
     def show_result(job: str) -> Any:
         for store in (JOB.job, JOB.live):
             set_props(store, {"data": None})
+        if not isinstance(result := jobs.result(job), str):
+            set_props("lab-search", {"data": job})
+            return no_update, no_update, no_update, ""
         options = parts.options_of(sources.runs(catalog))
-        return options, jobs.result(job), options, ""
+        return options, result, options, ""
 
     kept = [Input(f"lab-{name}", "value") for name in ("start", "study", "agent", "checkpoint")]
+    kept += [Input(f"lab-{name}", "value") for name in experiments.FIELDS]
+    kept.append(Input("lab-search", "data"))
     parts.keep_in_address(app, *kept, Input(JOB.job, "data"), Input("lab-form", "data"))
     JOB.register(app, jobs)
     scenario_form.register(app, catalog)
     results.register(app, catalog)
+    experiments.register(app, catalog, jobs)
 
 
 PAGE = Page("/lab", "Lab", layout, register)

@@ -7,6 +7,7 @@ from flask import Response, abort, request
 from dashboard import uploads
 from dashboard.catalog import Catalog
 from dashboard.exchange import as_json
+from dashboard.pages.library.approving import download
 from dashboard.pages.library.exchange import Question, answer
 from dashboard.pages.library.forms import action
 from dashboard.pages.page import Page
@@ -18,7 +19,7 @@ def layout(catalog: Catalog) -> Component:
     main = [
         html.P(id="library-notice", role="alert"),
         html.Div(html.P("Opening the workspace…"), id="library-main"),
-        html.P("Reading…", id="library-busy"),
+        html.P("Working…", id="library-busy"),
     ]
     return html.Div([side, html.Main(main)], id="library")
 
@@ -31,6 +32,10 @@ def register(app: Dash, catalog: Catalog) -> None:
         except TypeError:
             abort(400)
         return Response(as_json(answer(catalog, question)), mimetype="application/json")
+
+    @app.server.get("/library/rules/<id>/<int:number>/<suffix>", endpoint="library_rules")
+    def download_version(id: str, number: int, suffix: str) -> Response:
+        return download(catalog.workspace, id, number, suffix)
 
     start = ClientsideFunction("library", "start")
     app.clientside_callback(start, Output("library", "className"), Input("library", "id"))

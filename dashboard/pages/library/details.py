@@ -18,6 +18,7 @@ from core.workspace.items import checked_name
 from dashboard.catalog import OPENED, Catalog
 from dashboard.pages.library.forms import Form, action, card, fields, place, submit, top
 from dashboard.pages.library.importing import log_lines
+from dashboard.pages.library.proposing import rules_card
 from dashboard.pages.library.screen import Screen
 from dashboard.pages.library.signals import preview_of, signal_fields, stated_signature
 from dashboard.panels.replay import verdict
@@ -35,6 +36,7 @@ def fixed_screen(catalog: Catalog, key: str) -> Screen:
         tools.insert(0, action("Keep in the Library", "keep_opened", main=True))
         note = "Keep these files to label them, correct the column match and save views."
     content = [top([html.Strong(study.title), f". {note}"], *tools), html.P(study.story)]
+    content += [rules_card(catalog, key)] if study.actors else []
     content += [card(agent, _checks(study, agent)) for agent in study.actors]
     if study.log is not None:
         content.append(card("Log", log_lines(study.log)))
@@ -52,6 +54,7 @@ def item_screen(catalog: Catalog, id: str, form: Form) -> Screen:
         top(sentence, *tools, *[action("Open in Explain", "explain")] * can_explain),
         fields(form.text("name", "Name", item.name)),
     ]
+    screen.content += [rules_card(catalog, id)] if can_explain else []
     if item.kind == "actor":
         screen.content.append(_actor_card(screen, space, id, form))
     elif item.kind == "log":

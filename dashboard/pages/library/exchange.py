@@ -1,7 +1,8 @@
 """The Library's one exchange with the server, whose other end is assets/library.js.
 
-The address says what is shown: an `item`, an import (`batch`), `pair` or `delete`. A question adds
-what was pressed and the form's values, so the server remembers nothing but the uploaded files.
+The address says what is shown: an `item`, an import (`batch`), `pair`, `delete`, `extract` or
+`rules`. A question adds what was pressed and the form's values, so the server remembers nothing
+but the uploaded files.
 """
 
 import logging
@@ -16,7 +17,7 @@ from core.report.wording.numbers import listed
 from core.workspace import intake
 from core.workspace.staging import Batch, sweep
 from dashboard.catalog import OPENED, Catalog, bundled_titles
-from dashboard.pages.library import details, importing, shelf
+from dashboard.pages.library import approving, details, importing, proposing, shelf
 from dashboard.pages.library.forms import Form, top
 from dashboard.pages.library.screen import Screen
 
@@ -56,7 +57,7 @@ def answer(catalog: Catalog, question: Question) -> dict[str, Any]:
     except Exception as error:
         failure = html.P([html.Strong("Problem: "), _message(error)], className="fails")
         screen, elsewhere, stamps = Screen(None, [top("This cannot be shown."), failure]), False, {}
-    current = place.get("item") or place.get("delete", "")
+    current = place.get("item") or place.get("rules") or place.get("delete", "")
     updates = [
         ("library-shelf", {"children": shelf.shelf(catalog, current, question.batch * elsewhere)}),
         ("library-notice", {"children": notice, "className": tone}),
@@ -105,6 +106,12 @@ def _do(catalog: Catalog, question: Question, place: Place, form: Form) -> tuple
             return place, "Saved."
         case "pair":
             return {"item": shelf.pair(space, form).id}, "Paired."
+        case "extract":
+            return proposing.extract(catalog, place.get("extract", ""), form)
+        case "offer":
+            return proposing.offer(catalog, id, question.value), "Kept as a candidate."
+        case "approve" | "reject" | "restore" | "review" | "override":
+            return approving.decide(space, place, question.do, question.value, form)
         case "delete":
             item = space.item(place.get("delete", ""))
             space.delete(item.id, question.value.split())
@@ -120,6 +127,10 @@ def _screen(catalog: Catalog, place: Place, form: Form) -> Screen:
         return importing.import_screen(files, form)
     if "delete" in place:
         return shelf.delete_screen(space, place["delete"])
+    if "extract" in place:
+        return proposing.extract_screen(catalog, place["extract"], form)
+    if "rules" in place:
+        return approving.version_screen(catalog, place, form)
     if "pair" in place:
         return shelf.pair_screen(space, form)
     if (key := place.get("item")) is None:

@@ -93,3 +93,7 @@ def fields(*each: Component) -> Component:
 
 def top(sentence: Any, *tools: Component) -> Component:
     return html.Div([html.H1(sentence), *tools], className="top")
+
+
+def parts_of(text: str) -> list[str]:
+    return [part.strip() for part in text.split(";") if part.strip()]

@@ -8,7 +8,7 @@ from dash.development.base_component import Component
 
 from core.errors import InputError
 from core.workspace.intake import Role
-from dashboard.pages.library.forms import Form, number_in, range_in
+from dashboard.pages.library.forms import Form, number_in, parts_of, range_in
 
 _OPTIONS: dict[str, tuple[str, ...]] = {
     "actor": ("activation", "slope", "squash", "action_range", "normalizer"),
@@ -86,15 +86,15 @@ def stated_options(form: Form, role: Role) -> dict[str, Any]:
             raise InputError("State the slope of LeakyReLU. Unless training set one, it is 0.01.")
         stated["activation"] += f":{number_in('Slope', slope)}"
     if text := stated.get("action_range"):
-        stated["action_range"] = [range_in("Action range", each) for each in _parts(text)]
+        stated["action_range"] = [range_in("Action range", each) for each in parts_of(text)]
     if text := stated.get("voltage_columns"):
-        stated["voltage_columns"] = _parts(text)
+        stated["voltage_columns"] = parts_of(text)
     if text := stated.get("gap_value"):
         stated["gap_value"] = number_in("Gap", text)
     if text := stated.get("nominal_kv"):
-        pairs = (each.rpartition("=") for each in _parts(text))
+        pairs = (each.rpartition("=") for each in parts_of(text))
         levels = {column.strip(): number_in("Nominal voltage", kv) for column, _, kv in pairs}
-        if "" in levels and len(_parts(text)) > 1:
+        if "" in levels and len(parts_of(text)) > 1:
             raise InputError("Nominal voltage: name each column, as in V0 = 110; V4 = 20.")
         stated["nominal_kv"] = levels.get("", levels)
     return stated
@@ -109,7 +109,3 @@ def in_form_words(message: str) -> str:
         if "_" in name:
             message = re.sub(rf"\b{name}\b", f"“{label}”", message)
     return message
-
-
-def _parts(text: str) -> list[str]:
-    return [part.strip() for part in text.split(";") if part.strip()]

@@ -13,6 +13,7 @@ from dashboard.pages.library.forms import Form, action, card, fields, place, sub
 from dashboard.pages.library.screen import Screen
 
 _KINDS = {"study": "studies", "actor": "actors", "log": "logs", "grid": "grids"}
+_RULES = "Sets of rules"
 _PAIRED_AGENTS = 3
 _FORMATS = {
     "Actors": "ONNX, Stable-Baselines3, palaestrAI and hARL dumps, CleanRL, Spinning Up, "
@@ -34,13 +35,17 @@ def shelf(catalog: Catalog, current: str, batch: str) -> list[Component]:
     groups = {"Named on the command line": {OPENED: catalog.opened.title} if catalog.opened else {}}
     for kind, plural in _KINDS.items():
         groups[plural.title()] = {each.id: each.name for each in items if each.kind == kind}
+    groups[_RULES] = {each.id: each.name for each in items if each.kind == "rules"}
     groups["Bundled, read-only"] = bundled_titles()
     found = [place("Files that wait to be kept", "waiting", batch=batch)] if batch else []
     if groups["Actors"]:
         found.append(place("Pair into a study…", "button", pair="new"))
     for heading, names in groups.items():
         found += [html.H2(heading)] if names else []
-        found += [place(name, "current" * (id == current), item=id) for id, name in names.items()]
+        key = "rules" if heading == _RULES else "item"
+        found += [
+            place(name, "current" * (id == current), **{key: id}) for id, name in names.items()
+        ]
     return found
 
 
@@ -50,6 +55,8 @@ def home_screen(space: Workspace) -> Screen:
         for kind, plural in _KINDS.items()
         if (count := len(space.items(kind)))  # type: ignore[arg-type]
     ]
+    if sets := len(space.items("rules")):
+        counts.append(counted(sets, "set of rules", "sets of rules"))
     lead = f"Your Library holds {listed(counts)}." if counts else "Your Library is empty."
     rows = [html.Div([html.Dt(what), html.Dd(text)]) for what, text in _FORMATS.items()]
     return Screen(

@@ -1,0 +1,58 @@
+"""Approved rules in the Library, from an agent to a restored version."""
+
+import pytest
+from playwright.sync_api import expect
+
+from core.report.exports import FORMATS
+from core.tree.storage import tree_from_json
+from core.workspace import Workspace
+from core.workspace.rules import Repository
+from tests.browser.test_library_page import Library
+
+
+def test_rules_are_extracted_approved_overridden_downloaded_and_restored(page, serve, tmp_path):
+    library = Library(page, serve(workspace=tmp_path))
+    page.goto(f"{library.site}/library?item=duel")
+    library.press("Extract the rules of defender", "link")
+    library.type("Set of rules", "<b>Feeder</b>")
+    library.type("V4 (p.u.)", "0,95 to 1.05")
+    library.type("V5 (p.u.)", "0.95 to 1.05")
+    library.type("Simplify to within", "0,2")
+    library.select("Check", "Only those typed")
+    library.type("Typed properties", "V4 > 1.03 and V5 > 1.03 implies act_0 <= 0")
+    library.press("Extract and check")
+    library.says("Version 1 of “<b>Feeder</b>” is a candidate")
+    library.says("within 0.2 Mvar of the actor. Properties: 1 proven")
+    library.press("Approve")
+    library.says("Give a comment")
+    library.type("Comment", "First version")
+    library.press("Approve")
+    library.says("It applies")
+    library.select("Does it still apply to", "defender of hunting")
+    library.says("The actor is not the one that was approved.")
+
+    library.type("Where", "V4 > 1.04")
+    library.type("Then", "raise 0.5 Mvar")
+    library.press("Make a new candidate")
+    library.says("The largest change from version 1")
+    library.says("1 violated")
+    library.type("Comment", "For a trial")
+    library.press("Approve")
+    library.says("approve it despite that")
+    library.select("A property is not proven", "Approve despite that")
+    library.press("Approve")
+    library.says("Version 2 of “<b>Feeder</b>” is approved")
+
+    links = page.locator(".downloads a")
+    expect(links).to_have_count(len(FORMATS))
+    files = [page.request.get(library.site + link.get_attribute("href")) for link in links.all()]
+    assert all(file.ok for file in files)
+    assert tree_from_json(files[0].body()).predict([[1.045, 1.0]]).item() == pytest.approx(0.5)
+
+    library.press("Version 1", "link")
+    library.says("no longer in force")
+    library.type("Comment", "The trial is over")
+    library.press("Restore into force")
+    library.says("Version 1 of “<b>Feeder</b>” is approved")
+    found = Repository(Workspace(tmp_path)).versions("<b>Feeder</b>")
+    assert [each["state"] for each in found] == ["approved", "superseded"]
