@@ -194,7 +194,7 @@ def _set_apart(catalog: Catalog, reference: str, agent: str) -> str:
 
 def _standing(found: dict[str, Any]) -> Any:
     if not found["applies"]:
-        lines = [html.Strong("It does not apply. "), " ".join(found["reasons"])]
+        lines: list[Any] = [html.Strong("It does not apply. "), " ".join(found["reasons"])]
         return html.P(lines, className="fails")
     own = " It is of these rules, from which the actor itself differs." * (found["kind"] != "exact")
     return html.P([html.Strong("It applies"), f" on the domain above.{own}"], className="done")
