@@ -40,6 +40,9 @@ def _largest(signature: Signature, found: Difference, output: int) -> str:
         lead = f"The choice changed, for example {place}"
     else:
         size = number(found.max_difference, signature.meaning.unit)
+        if float(f"{found.max_difference:.4g}") > round_up(found.upper_bound, 6):
+            # Rounded to four digits, it would pass the bound that follows it.
+            size = number(round(found.max_difference, 6), signature.meaning.unit, 12)
         lead = f"The largest change{of}{'' if is_tight(found) else ' found'} is {size}, {place}"
     return f"{lead} {then_and_now(signature, found.first, found.second)}"
 
