@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from core.report import wording
-from core.report.document import MOST_RULES, html_report, rule_rows
+from core.report.document import html_report
+from core.report.document.behaviour import MOST_RULES, rule_table
 from core.report.explanation import explain
 from core.report.view import opening_view
 from core.study.folder import load_study
@@ -44,7 +45,11 @@ def test_the_report_holds_the_view_and_what_identifies_it(duel):
 
 
 def test_the_rules_hours_add_up_to_the_log_inside_the_domain(duel):
-    hours = [float(row.logged.split()[0]) for row in rule_rows(duel) if row.logged != "never"]
+    hours = [
+        float(row.cells[-1].split()[0])
+        for row in rule_table(duel, None, MOST_RULES, 0)[0].rows
+        if row.cells[-1] != "never"
+    ]
     inside = duel.tree.domain.contains(duel.study.log.observations("defender").to_numpy())
     assert sum(hours) == pytest.approx(inside.sum() / 4, rel=1e-3)
 

@@ -7,7 +7,8 @@ from unicodedata import east_asian_width
 from markupsafe import Markup
 
 from core.actor.network import Actor
-from core.report import document, wording
+from core.report import wording
+from core.report.document.drawing import tree_drawing
 from core.report.explanation import Explanation
 from core.report.exports.about import one_line, wrapped
 from core.report.exports.picture import caption, formulas
@@ -33,17 +34,14 @@ def write(tree: Tree) -> bytes:
         for formula in formulas(tree, node)
     ]
     above, below = wrapped(above), wrapped(below)
-    drawing = document._drawing([_titled(tree, box) for box in window])
-    _, _, width, height = drawing["frame"]
-    figure = document._TEMPLATES.get_template("tree.svg").render(drawing=drawing)
+    drawing = tree_drawing([_titled(tree, box) for box in window])
     return (
         TEMPLATES.get_template("tree.svg.jinja")
         .render(
             above=above,
             below=below,
-            # The drawing fills the frame that it is given here, whatever its size in the report.
-            figure=Markup(figure.replace(" width=", " data-width=", 1)),
-            figure_size=(width, height),
+            figure=Markup(drawing.svg),
+            figure_size=(drawing.width, drawing.height),
             text_width=_LETTER_WIDTH * max(map(_letters, above + below)),
             line=_LINE_HEIGHT,
             margin=_MARGIN,

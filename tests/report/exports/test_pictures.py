@@ -20,7 +20,7 @@ def drawn(name, suffix):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_picture_shows_every_rule_or_says_that_it_does_not(name, suffix):
     tree, text = sample(name), drawn(name, suffix)
-    count = sum(f"Rule {rule} " in f"{text} " for rule in range(tree.leaf_count))
+    count = sum(f"rule {rule} " in f"{text} ".lower() for rule in range(tree.leaf_count))
     assert (count < tree.leaf_count) == (name == "deep")
     assert (f"TOP OF THE TREE ONLY: it shows {count} of" in text) == (name == "deep")
     if name == "awkward":

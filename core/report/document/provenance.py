@@ -1,0 +1,75 @@
+"""The last section: what the report was made from, and how to make it again."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from hashlib import file_digest
+from pathlib import Path
+
+from core.report import wording
+from core.report.document.model import TONES, Block, Facts, Text
+from core.report.document.subject import Subject
+from core.report.wording.proofs import certificate_sentence
+
+_LINE = 88
+_VERDICTS = {"holds": "proven", "differs": "violated"}
+
+
+def file_hashes(paths: Sequence[Path]) -> list[tuple[str, str]]:
+    """A study's folder stands for those of its files that a report reads."""
+    patterns = ("study.json", "*.onnx", "log.csv", "grid.json", "scenario.toml")
+    hashes = []
+    for path in paths:
+        inside = [each for pattern in patterns for each in sorted(path.glob(pattern))]
+        for each in filter(Path.is_file, inside if path.is_dir() else [path]):
+            with each.open("rb") as stream:
+                name = each.name if each == path else f"{path.resolve().name}/{each.name}"
+                hashes.append((name, file_digest(stream, "sha256").hexdigest()))
+    return hashes
+
+
+def command_text(words: Sequence[str]) -> str:
+    """For a POSIX shell, with lines broken between words."""
+    lines = [""]
+    for word in map(shlex.quote, words):
+        if lines[-1] and len(lines[-1]) + len(word) > _LINE:
+            lines.append("")
+        lines[-1] += f"{word} "
+    return "\\\n  ".join(lines).rstrip(" ")
+
+
+def _certificate(subject: Subject) -> Text:
+    found, signature = subject.certificate, subject.shown.actor.signature
+    verdict, sentence = (
+        _VERDICTS.get(found.verdict, "unknown"),
+        certificate_sentence(signature, found),
+    )
+    claim = "The exact tree equals the actor on the whole domain."
+    cause = {"partial": "the tree is partial", "unknown": "the proof did not finish"}
+    if verdict == "unknown":
+        claim = f"Whether the tree equals the actor: {cause[found.verdict]}."
+    subject.found(verdict, claim)
+    return Text(sentence, TONES.get(verdict, ""))
+
+
+def provenance(subjects: Sequence[Subject], version: str, written: str) -> Iterator[Block]:
+    wishes = subjects[0].wishes
+    for each in subjects:
+        shown, found = each.shown, each.certificate
+        yield Text(f"Certificate: {each.agent}", "heading")
+        yield _certificate(each)
+        facts = [
+            ("Method", found.method),
+            ("Network", shown.actor.shape),
+            ("SHA-256 of its function", shown.study.actors[each.agent].digest),
+            ("SHA-256 of the exact tree", found.tree_hash),
+            ("Domain", "; ".join(map(": ".join, wording.domain_facts(shown.tree)))),
+        ]
+        yield Facts(facts)
+    yield Text("SHA-256 of the files", "heading")
+    unfiled = "The report was not made from files; the hashes above identify the actor."
+    yield Facts(wishes.files) if wishes.files else Text(unfiled)
+    yield Text("To make this report again", "heading")
+    if wishes.command:
+        yield Text(command_text(wishes.command), "code")
+    note = "A proof that ends as unknown may finish with more time."
+    yield Text(f"Voltleaf {version}, {written}. {wishes.command_note} {note}", "small")
