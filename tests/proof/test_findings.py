@@ -134,7 +134,10 @@ def test_a_rule_logged_only_at_its_corners_is_unlike_the_log_between_them():
 
 def test_a_simplified_tree_never_proves_that_the_log_is_everything():
     ramp = Actor.of(Layer.of([[1.0, 0.0]], -1.1, 0.0), Layer.of([[0.1]]))
-    actor, rows = replace(ramp, signature=SIGNATURE), [(0.8, 0.8), (1.2, 1.2), (0.8, 1.2), (1.2, 0.8)]
+    actor, rows = (
+        replace(ramp, signature=SIGNATURE),
+        [(0.8, 0.8), (1.2, 1.2), (0.8, 1.2), (1.2, 0.8)],
+    )
     short = core.simplify(core.build_tree(actor, BOX), 0.1)
     assert short.leaf_count == 1
     assert not hidden_strategies(actor, short, rows).log_is_everything
