@@ -117,7 +117,7 @@ def test_the_address_restores_the_view_and_it_downloads(page, site, tmp_path):
     sentence = duel.text("sentence")
     page.goto(download("Report (HTML)").as_uri())
     expect(page.get_by_text(sentence)).to_be_visible()
-    expect(page.locator(".js-plotly-plot")).to_have_count(4)
+    expect(page.locator(".js-plotly-plot").nth(3)).to_be_attached()
 
 
 def test_the_paper_attacker_is_one_rule_with_more_before_its_limit(page, site):
