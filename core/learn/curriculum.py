@@ -42,7 +42,7 @@ def learn(
     ends = np.ceil(np.linspace(0, settings.updates, settings.checkpoints + 1)[1:]).astype(int)
     for end in np.unique(ends).tolist():
         earned = []
-        with _one_thread():
+        with one_thread():
             for update in range(done, end):
                 noise = FIRST_NOISE + (LAST_NOISE - FIRST_NOISE) * update / settings.updates
                 earned.append(curriculum.play(noise))
@@ -65,7 +65,7 @@ def _mean_rewards(earned: list[dict[Role, Floats]]) -> dict[Role, float]:
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """One thread is faster on networks this small, and makes a seed repeat its result."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)

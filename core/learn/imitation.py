@@ -9,7 +9,7 @@ from torch import Tensor
 
 from core.actor.network import Actor, Layer
 from core.arrays import Floats
-from core.learn.curriculum import _one_thread
+from core.learn.curriculum import one_thread
 from core.learn.ddpg import Perceptron
 from core.proof.compare.pair import Policy
 
@@ -57,7 +57,7 @@ def imitate(
             return float(goal.loss(network(inputs), goal.targets))
 
     shape = (len(centre), *widths, len(goal.centre))
-    with _one_thread():
+    with one_thread():
         starts = [Perceptron.random(shape, rng) for _ in range(STARTS)]
         best = min(starts, key=lambda each: train(each, np.full(trial, RATE)))
         train(best, RATE * np.cos(np.linspace(0, np.pi / 2, steps - done, endpoint=False)) ** 2)

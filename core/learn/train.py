@@ -22,6 +22,7 @@ from core.study.model import Study
 Deviations = dict[str, dict[str, float | None]]
 
 WRITTEN = ("attacker.onnx", "defender.onnx", "log.csv", "grid.json", SCENARIO, CURVES, CHECKPOINTS)
+ARL_FILES = ("arl.csv", "arl.json", "arl-rules.json")
 COMPARISON_DAYS = 7
 
 
@@ -59,6 +60,8 @@ def train(
         "notes": list(study.log.notes),
     }
     try:
+        for stale in _arl_record(out):
+            stale.unlink(missing_ok=True)
         save_study(study, out)
         save_scenario(plan, out / SCENARIO)
         save_history(history, out)
@@ -100,12 +103,18 @@ def conduct(
     return study, history, against_baselines(grid, study.actors)
 
 
+def _arl_record(out: Path) -> list[Path]:
+    """An earlier ARL run's files, which would pass for the record of the next study."""
+    paths = [out / name for name in ARL_FILES]
+    return paths if all(path.is_file() for path in (out / MANIFEST, *paths[:2])) else []
+
+
 def _claim_folder(out: Path, plan: Scenario) -> None:
     """Refuse before training, not after. Only an earlier run's files may be replaced."""
     read = {plan.grid.file, plan.attacker.file, plan.defender.file}
     read |= {profile.file for profile in plan.profiles}
     is_earlier_run = (out / MANIFEST).is_file() and (out / CURVES).is_file()
-    for path in (out / name for name in (*WRITTEN, MANIFEST)):
+    for path in (*(out / name for name in (*WRITTEN, MANIFEST)), *_arl_record(out)):
         if path.exists() and (path.resolve() in read or not is_earlier_run):
             raise InputError(f"Training would overwrite {path}. Choose another folder.")
     try:

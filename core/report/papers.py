@@ -7,7 +7,7 @@ from plotly.subplots import make_subplots
 
 from core.learn.papers import Result
 from core.report.figures import style
-from core.report.training import _COLOURS
+from core.report.training import SIDE_COLOURS
 from core.report.wording.numbers import at_most, counted, number
 
 # Logemann (2023), table 8.1.
@@ -136,7 +136,7 @@ def result_figure(results: Result) -> go.Figure:
 
     def draw(panel: int, x: Sequence[float], y: Sequence[float], name: str, **line: str) -> None:
         row, column = divmod(panel, 3)
-        look = {"color": _COLOURS.get(name, style.INK), "width": 1.6, **line}
+        look = {"color": SIDE_COLOURS.get(name, style.INK), "width": 1.6, **line}
         trace = go.Scatter(x=x, y=y, name=name, mode="lines", line=look, legendgroup=name)
         figure.add_trace(
             trace.update(showlegend=panel > 0 and name not in named), row + 1, column + 1

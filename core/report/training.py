@@ -31,7 +31,7 @@ _RIVALS = {
     "undefended": "doing nothing",
 }
 _DECIMALS = 4
-_COLOURS = {"attacker": "#9c6234", "defender": "#17707c"}
+SIDE_COLOURS = {"attacker": "#9c6234", "defender": "#17707c"}
 
 Curves = Mapping[str, Sequence[float]]
 
@@ -46,7 +46,7 @@ def reward_curves(curves: Curves, total: int, at: int | None = None) -> Figure:
     """A lane for each side, since their rewards have scales of their own. `at` marks an update."""
     data, axes = [], {}
     for (role, colour), lane, domain in zip(
-        _COLOURS.items(), ("2", ""), ([0.54, 1], [0, 0.46]), strict=True
+        SIDE_COLOURS.items(), ("2", ""), ([0.54, 1], [0, 0.46]), strict=True
     ):
         data.append(
             {

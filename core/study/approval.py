@@ -1,5 +1,6 @@
 """What an operator sees before approving rules, and what the approval is then good for."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -50,6 +51,11 @@ def review(
     }
 
 
+def distinct(properties: Iterable[Requirement]) -> list[Requirement]:
+    found = {json.dumps(each, sort_keys=True): each for each in map(completed, properties)}
+    return list(found.values())
+
+
 def _difference(
     approved: Tree, candidate: Tree, seconds: float | None
 ) -> tuple[dict[str, Any] | None, list[str]]:
@@ -79,8 +85,11 @@ def lapses(
         reasons.append("The actor is not the one that was approved.")
     if actor.signature.meaning != approved.signature.meaning:
         reasons.append("The stated meaning of the action has changed.")
+    if actor.input_count != len(approved.domain.box):
+        return [*reasons, "The actor has another number of inputs."]
     if _signals(actor.signature) != _signals(approved.signature):
-        reasons.append("The inputs or outputs have other names, kinds or units.")
+        # The conditions may name what this actor lacks, so the domains cannot be compared.
+        return [*reasons, "The inputs or outputs have other names, kinds or units."]
     asked, own = Domain.of(actor.signature, box, where), approved.domain
     same_conditions = set(conjuncts(asked.formula)) == set(conjuncts(own.formula))
     if not (same_conditions and np.array_equal(asked.box, own.box)):

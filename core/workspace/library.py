@@ -75,10 +75,10 @@ class Workspace:
         return hashlib.sha256(json.dumps([entries[id], parts]).encode()).hexdigest()[:32]
 
     def actor(self, id: str) -> Actor:
-        return read_actor(self._bytes(id, "actor"), "actor.onnx")
+        return read_actor(self.contents(id, "actor"), "actor.onnx")
 
     def log(self, id: str) -> Log:
-        return log_from_bytes(self._bytes(id, "log"))
+        return log_from_bytes(self.contents(id, "log"))
 
     def study(self, id: str) -> Study:
         """A study; for the id of an actor or a log, a study of that alone."""
@@ -264,7 +264,7 @@ class Workspace:
             for each in (id, *(item.id for item in dependents)):
                 del entries[each]
 
-    def _bytes(self, id: str, kind: Kind) -> bytes:
+    def contents(self, id: str, kind: Kind) -> bytes:
         with self._storage.locked() as entries:
             return self._storage.get(entry_of(entries, id, kind)["file"])
 

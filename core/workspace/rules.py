@@ -17,7 +17,7 @@ from core.actor.network import Actor
 from core.errors import InputError
 from core.proof.decide import DEFAULT_SECONDS
 from core.proof.properties import Requirement
-from core.study.approval import lapses, review
+from core.study.approval import distinct, lapses, review
 from core.tree.model import Tree
 from core.tree.override import override
 from core.tree.own_action import Action
@@ -60,6 +60,12 @@ class Repository:
                 raise InputError(f"No version of {name} is approved. Approve one, or name one.")
             number = _version(entry, entry["in_force"] if number is None else number)["number"]
             return tree_from_json(self._storage.get(entry["extras"][_file(number)]))
+
+    def properties(self, name: str, more: Iterable[Requirement] = ()) -> list[Requirement]:
+        """`more`, then the properties of the set's last version if there is one, each once."""
+        entry = _find(self._storage.entries(), name)
+        last = entry["versions"][-1]["review"]["results"] if entry else []
+        return distinct([*more, *(each["property"] for each in last)])
 
     def propose(
         self,
@@ -201,9 +207,7 @@ class Repository:
         """Proofs are slow, so they run outside the lock; `against` tells if that went stale."""
         entry = _find(self._storage.entries(), name)
         against = entry["in_force"] if entry else None
-        if properties is None:
-            last = entry["versions"][-1]["review"]["results"] if entry else []
-            properties = [each["property"] for each in last]
+        properties = self.properties(name) if properties is None else properties
         approved = self.tree(name, against) if against else None
         return dict(_plain(review(tree, approved, properties, seconds)), against=against)
 

@@ -11,7 +11,7 @@ from dashboard.commands.check import Requirements
 from dashboard.commands.frame import Outcome, progress
 from dashboard.commands.options import RANGE, ScenarioFile, read_range
 from dashboard.commands.rules import WorkspaceFolder
-from dashboard.commands.train import _new_folder
+from dashboard.commands.train import new_folder
 
 
 def arl(
@@ -57,19 +57,26 @@ def arl(
             rules, overrides = store.tree(keep, number), store.version(keep, number)["overrides"]
     properties = asked.listed() or None
     run = Run(Settings(rules, properties, overrides, read_range("--band", band), load_error))
-    folder = out or _new_folder(f"{Path(scenario).stem}-arl")
+    folder = out or new_folder(f"{Path(scenario).stem}-arl")
     with progress("Training") as advance:
         summary = train_arl(scenario, seed, folder, run, advance)
     lines = [summary["arl"]["sentence"], summary["story"], *summary["notes"]]
     approved = [each for each in run.candidates if each.approved]
     if store and keep and approved:
         last = approved[-1]
-        checked = [each["property"] for each in last.review["results"]]
+        checked = store.properties(keep, (each["property"] for each in last.review["results"]))
         comment = f"Extracted after {last.update} updates, in {folder.name}"
         version = store.propose(keep, last.tree, checked, comment, overrides=overrides)
         summary["version"] = version["number"]
         lines.append(
             f"Its last approved rules wait for you as version {version['number']} of {keep}."
+        )
+        if (verdict := version["review"]["verdict"]) != "proven":
+            lines.append(f"A property of {keep} is {verdict} for them.")
+    if isinstance(rules, Tree) and rules.edited and not overrides:
+        lines.append(
+            "The first rules were edited, but a tree's file does not list its overrides, so no "
+            "candidate has them. Add them with voltleaf rules override, and use --keep."
         )
     return Outcome(
         [*lines, f"Wrote {folder}. Open it with: voltleaf {quote(str(folder))}"], summary

@@ -24,7 +24,7 @@ def train(
     """Train a scenario's agents, test them, and save the study."""
     from core.learn.train import train as run_training
 
-    folder = out or _new_folder(f"{Path(scenario).stem}-study")
+    folder = out or new_folder(f"{Path(scenario).stem}-study")
     with progress("Training") as advance:
         summary = run_training(scenario, seed, folder, advance)
     lines = [summary["story"], *summary["notes"]]
@@ -37,6 +37,6 @@ def train(
     )
 
 
-def _new_folder(name: str) -> Path:
+def new_folder(name: str) -> Path:
     folders = (Path(name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(folder for folder in folders if not folder.exists())

@@ -54,5 +54,20 @@ def test_rules_are_extracted_approved_overridden_downloaded_and_restored(page, s
     library.type("Comment", "The trial is over")
     library.press("Restore into force")
     library.says("Version 1 of “<b>Feeder</b>” is approved")
-    found = Repository(Workspace(tmp_path)).versions("<b>Feeder</b>")
-    assert [each["state"] for each in found] == ["approved", "superseded"]
+    store = Repository(Workspace(tmp_path))
+    assert [each["state"] for each in store.versions("<b>Feeder</b>")] == ["approved", "superseded"]
+
+    library.type("Where", "V4 < 0.96")
+    library.type("Then", "raise 1 Mvar")
+    library.press("Make a new candidate")
+    library.says("Version 3 of “<b>Feeder</b>” is a candidate")
+    store.restore("<b>Feeder</b>", 2, "From another desk")
+    page.reload()
+    library.says("The rules in force have changed since its review.")
+    library.press("Review again")
+    library.says("The largest change from version 2")
+    library.type("Comment", "Not needed")
+    library.press("Reject")
+    library.says("Version 3 is now: rejected")
+    states = [each["state"] for each in store.versions("<b>Feeder</b>")]
+    assert states == ["superseded", "approved", "rejected"]

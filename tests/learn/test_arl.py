@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from core.grid.model import Grid
 from core.grid.scenario import load_scenario, save_scenario
 from core.learn.arl import Run, Settings, run_arl
 from core.learn.arl.discriminator import Discriminator, Proposal, WorldModel, pt1
+from core.learn.arl.extraction import first_rules
 from core.workspace import Workspace
 from core.workspace.rules import Repository
 from dashboard.cli import main
@@ -76,14 +79,29 @@ def test_without_rules_the_learner_acts_until_a_candidate_is_approved(quick):
     assert run.candidates[1].review["difference"]["max_difference"] > 0
 
 
-def test_the_command_writes_a_study_and_leaves_approval_to_the_operator(quick, tmp_path):
+def test_the_command_writes_a_study_and_leaves_approval_to_the_operator(quick, grid, tmp_path):
     save_scenario(PLAN, tmp_path / "plan.toml")
     words = ["arl", tmp_path / "plan.toml", "-o", tmp_path / "out", "--require", "act_0 <= 1.5"]
+    store = Repository(Workspace(tmp_path / "space"))
+    store.propose("F", first_rules(grid, Settings()), ["act_0 >= 9"])
     assert main([*map(str, words), "--keep", "F", "--workspace", str(tmp_path / "space")]) == 0
     assert len(pd.read_csv(tmp_path / "out" / "arl.csv")) == 14
-    (version,) = Repository(Workspace(tmp_path / "space")).versions("F")
+    version = store.version("F", 2)
+    assert [each["verdict"] for each in version["review"]["results"]] == ["proven", "violated"]
     assert version["state"] == "candidate"
     assert version["actor"] == core.load_actor(tmp_path / "out" / "defender.onnx").digest
+
+    assert main(["train", *map(str, words[1:4])]) == 0
+    assert not list((tmp_path / "out").glob("arl*"))
+
+
+@pytest.mark.parametrize("other", [{"sign": "absorbs"}, {"unit": "kvar"}, {"mode": "setpoint"}])
+def test_an_override_is_not_carried_to_a_learner_whose_action_means_something_else(grid, other):
+    tree, overrides = first_rules(grid, Settings()), [("V4 < 0.9", 1.0)]
+    assert first_rules(grid, Settings(tree, overrides=overrides)) is tree
+    signature = replace(tree.signature, meaning=replace(tree.signature.meaning, **other))
+    with pytest.raises(InputError, match="cannot mean the same"):
+        first_rules(grid, Settings(replace(tree, signature=signature), overrides=overrides))
 
 
 @pytest.mark.parametrize("bad", [{"band": (97, 103)}, {"load_error": 10}, {"properties": []}])

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,8 +7,10 @@ import pytest
 import core
 from core.actor.signature import Meaning
 from core.errors import InputError
+from core.report import wording
 from core.report.exports import FORMATS
 from core.report.exports.about import standing
+from core.report.wording.cards import leaf_formula
 from core.tree.override import override
 from core.tree.storage import tree_from_json, tree_to_json
 from tests.nets import random_actor
@@ -112,3 +115,13 @@ def test_an_edited_tree_says_so_after_json_and_in_exports():
     edited = tree_from_json(tree_to_json(core.override(tree, "obs_0 < 0.95", 1.5)))
     assert b"EDITED by an operator" in FORMATS[".py"].write(edited)
     assert "edited rules" in core.check(edited, tree.domain.box, "act_0 <= 9").reason
+
+
+@pytest.mark.parametrize("output", ["clip", "tanh"])
+def test_an_edited_tree_is_worded_as_itself_with_the_numbers_as_typed(output):
+    _, tree = built(output)
+    edited = override(tree, "obs_0 < 1.1", 1.2345)
+    said = wording.summary(edited, agent="defender")
+    assert said.startswith("Edited") and "= 1.2345 where" in said and "defender" not in said
+    formulas = [leaf_formula(edited, int(node)) for node in edited.leaf_nodes]
+    assert len(formulas) > 1 and not re.search(r"\d{7}", " ".join(formulas))

@@ -106,3 +106,8 @@ def test_the_command_walks_from_proposal_to_export(tmp_path, capsys):
         assert main(["rules", *map(str, words), "--workspace", str(tmp_path / "space")]) == status
     assert "Own rule: where obs_0 < 0.9, 0.25" in capsys.readouterr().out
     assert core.load_tree(out).predict([0.85, 1]) == 0.25
+
+
+def test_an_approval_does_not_apply_to_an_actor_with_more_inputs(store):
+    found = store.standing("Feeder", random_actor((3, 3, 1), 1, "clip"), BOX)
+    assert not found["applies"] and "another number of inputs" in found["reasons"][-1]

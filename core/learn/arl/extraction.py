@@ -31,6 +31,8 @@ def first_rules(grid: Grid, settings: Settings) -> Tree | None:
     steps = grid.scenario.defender.mode == "incremental"
     rules = settings.rules or ("integral" if steps else "droop")
     if isinstance(rules, Tree):
+        if settings.overrides:
+            _check_same_meaning(rules, grid)
         return rules
     if rules == "none":
         return None
@@ -43,6 +45,18 @@ def first_rules(grid: Grid, settings: Settings) -> Tree | None:
             "override cannot mean the same for both. Start from other rules."
         )
     return extracted(controller, settings)
+
+
+def _check_same_meaning(rules: Tree, grid: Grid) -> None:
+    """An override is a number in its tree's terms, and goes over the learner's trees as it is."""
+    own, learner = rules.signature.meaning, side_signature(grid, grid.scenario.defender).meaning
+    for aspect in ("unit", "sign", "mode"):
+        stated, needed = getattr(own, aspect), getattr(learner, aspect)
+        if stated and stated.lower() != needed.lower():
+            raise InputError(
+                f"The {aspect} of the rules' action is {stated!r}, and the learner's is "
+                f"{needed!r}, so an override cannot mean the same for both. Start from other rules."
+            )
 
 
 def required(grid: Grid, settings: Settings) -> list[Requirement]:

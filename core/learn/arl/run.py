@@ -15,7 +15,7 @@ from core.grid.simulate import Progress
 from core.learn.arl.extraction import extracted, first_rules, required
 from core.learn.arl.records import Candidate, Settings, Step
 from core.learn.history import Checkpoint
-from core.learn.train import conduct, train
+from core.learn.train import ARL_FILES, conduct, train
 from core.study.approval import review
 from core.study.model import Study
 from core.tree.model import Tree
@@ -24,7 +24,7 @@ from core.tree.storage import tree_to_json
 if TYPE_CHECKING:
     from core.learn.curriculum import Curriculum
 
-STEPS, CANDIDATES, RULES = "arl.csv", "arl.json", "arl-rules.json"
+STEPS, CANDIDATES, RULES = ARL_FILES
 _TOO_LARGE = "The tree is too large to check. Give the learner fewer neurons."
 
 
@@ -137,12 +137,11 @@ def train_arl(
     progress: Progress | None = None,
 ) -> dict[str, Any]:
     """As `train`, with the files of `run` beside the study and its summary under "arl"."""
-    paths = [Path(out, name) for name in (STEPS, CANDIDATES, RULES)]
+    paths = [Path(out, name) for name in ARL_FILES]
     if any(map(Path.exists, paths)) and not (paths[0].exists() and paths[1].exists()):
         raise InputError(f"Training would overwrite a file arl* in {out}. Choose another folder.")
     summary = train(_with_learner(scenario, seed), None, out, progress, run.retrained, run.arrange)
     try:
-        paths[2].unlink(missing_ok=True)
         for name, data in run.files().items():
             Path(out, name).write_bytes(data)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""What a simplified tree's rules say about the actor itself."""
+"""What a simplified tree's rules say about the actor, and what an edited tree does itself."""
 
 import numpy as np
 
@@ -11,9 +11,15 @@ from core.tree.survey import survey
 
 
 def by_rules(tree: Tree, output: int, subject: str) -> list[str]:
-    """The number of rules, and the largest one, with its range widened by the error bound."""
+    """The number of rules, and the largest one, with its range widened by the error bound.
+
+    An edited tree is meant to differ from its actor, so its rule is given as it stands.
+    """
     measured, rules = survey(tree), counted(tree.leaf_count, "rule")
-    if tree.signature.categories:
+    if tree.edited:
+        near = "" if tree.signature.categories else f", {accuracy(tree)}"
+        opening = f"Edited by an operator: a tree of {rules}{near}."
+    elif tree.signature.categories:
         opening = f"Approximate: a tree of {rules} {accuracy(tree)}."
     else:
         opening = (
@@ -25,6 +31,8 @@ def by_rules(tree: Tree, output: int, subject: str) -> list[str]:
     where = f"where {conditions} ({share} of the domain)" if conditions else "everywhere"
     if tree.signature.categories:
         return [opening, f"Its largest rule picks {action_text(tree, node)} {where}."]
+    if tree.edited:
+        return [opening, f"Its largest rule gives {leaf_formula(tree, node, output)} {where}."]
     if tree.maps[tree.slots[node], output, :-1].any():
         error = at_most(tree.error_bound, tree.signature.meaning.unit)
         formula = leaf_formula(tree, node, output)

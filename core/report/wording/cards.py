@@ -1,7 +1,7 @@
 """What is said about one node of a tree, and the small print about the whole."""
 
 from dataclasses import dataclass
-from math import ceil, floor, log10
+from math import ceil, floor, isclose, log10
 
 import numpy as np
 
@@ -168,7 +168,8 @@ def leaf_formula(tree: Tree, node: int, output: int = 0, most_terms: int | None 
 def map_formula(tree: Tree, row: Floats, output: int, size: float, most_terms: int | None) -> str:
     """One output's map, with the digits that keep an action of this `size` right to a thousandth.
 
-    A simplified tree's numbers are round already, and its error bound rests on them.
+    A simplified tree's numbers are round already, and its error bound rests on them. An edited
+    tree mixes round numbers, which stay as they were typed, with the actor's own.
     """
     from core.formula import printing
 
@@ -179,10 +180,16 @@ def map_formula(tree: Tree, row: Floats, output: int, size: float, most_terms: i
     used = np.flatnonzero(free & (row[:-1] != 0))
     size = 1 / max(tree.squash.scale[output], 1) if curved else min(size, 1.0)
     step = _FORMULA_ERROR * size / (len(used[:most_terms]) + 1) if size > 0 else 0.0
-    if tree.approximation or not step:
+    if (tree.approximation and not tree.edited) or not step:
         step = _ROUNDING * 10 * float(np.abs(row).max())
 
+    if tree.edited and curved and not len(used):  # the operator typed the action, not its atanh
+        constant = float(tree.squash.apply(np.full(len(tree.limits), constant))[output])
+        curved = False
+
     def rounded(value: float, reach: float = 1.0) -> float:
+        if tree.edited and isclose(short := float(f"{value:.6g}"), value, rel_tol=1e-11):
+            return short
         return round(float(value), ceil(log10(reach / step))) if step else float(value)
 
     strongest = used[np.argsort(-np.abs(row[used]) * reach[used], kind="stable")[:most_terms]]

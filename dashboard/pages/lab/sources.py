@@ -95,7 +95,7 @@ def path_of(catalog: Catalog, reference: str) -> Path:
     """An upload, a Library grid or an actor, as a file on the shelf."""
     files = shelf(catalog)
     if reference in (grids := file_choices(catalog, "grid")):
-        data = catalog.workspace._bytes(reference.rstrip(":"), "grid")
+        data = catalog.workspace.contents(reference.rstrip(":"), "grid")
         reference = files.put(f"{grids[reference][:50]}.json", data)
     elif reference in (actors := actor_choices(catalog)):
         data = actor_bytes(chosen_actor(catalog, reference)[2])

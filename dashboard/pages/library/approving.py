@@ -172,12 +172,8 @@ def _binding(
         try:
             _, agent, actor = chosen_actor(catalog, reference)
             choices.setdefault(reference, _set_apart(catalog, reference, agent))
-            domain = tree.domain
-            found = {"applies": False, "reasons": ["The actor has other inputs."]}
-            if actor.input_count == len(domain.box):
-                store = Repository(catalog.workspace)
-                found = store.standing(name, actor, domain.box, domain.conditions)
-            answer = _standing(found)
+            store, domain = Repository(catalog.workspace), tree.domain
+            answer = _standing(store.standing(name, actor, domain.box, domain.conditions))
         except InputError as error:
             answer = html.P(str(error), className="fails")
     return card(

@@ -8,11 +8,12 @@ from dash.development.base_component import Component
 
 from core.errors import InputError
 from core.learn.arl.run import CANDIDATES
-from core.proof.properties import Property, Requirement, completed
+from core.proof.properties import Requirement
 from core.report.checklist import Checklist, limited, usual_properties
 from core.report.ranges import own_range
 from core.report.versions import tally
 from core.report.wording import input_title
+from core.study.approval import distinct
 from core.tree.build import build_tree
 from core.tree.override import MOST_LEAVES
 from core.tree.simplify import simplify
@@ -119,8 +120,8 @@ def extract(catalog: Catalog, reference: str, form: Form) -> tuple[dict[str, str
     if form.get("source") != "typed":
         saved = saved_checklist(catalog, key, agent)
         asked += saved.properties if saved else usual_properties(actor)
-        asked += _last_properties(store, name)
-    properties = _distinct(asked)
+        asked += store.properties(name)
+    properties = limited(distinct(asked))
     tree = build_tree(actor, box, forms.parts_of(form.get("where")), MOST_LEAVES, SECONDS)
     if not tree.complete:
         raise InputError(
@@ -142,7 +143,7 @@ def offer(catalog: Catalog, key: str, update: str) -> dict[str, str]:
         raise InputError("The study holds no such tree. Choose one from its list.")
     name = checked_name(_set_name(catalog, key, "defender"))
     asked = [each["property"] for each in found["results"]]
-    properties = _distinct(asked + _last_properties(store, name))
+    properties = limited(store.properties(name, asked))
     comment = f"Extracted by the ARL agent at update {found['update']:,}"
     version = store.propose(name, tree_from_json(kept[file]), properties, comment, SECONDS)
     return _place_of(store, name, version) | {"actor": f"{key}:defender"}
@@ -151,14 +152,3 @@ def offer(catalog: Catalog, key: str, update: str) -> dict[str, str]:
 def _place_of(store: Repository, name: str, version: dict[str, Any]) -> dict[str, str]:
     id = next(each["id"] for each in store.sets() if each["name"] == name)
     return {"rules": id, "version": str(version["number"])}
-
-
-def _last_properties(store: Repository, name: str) -> list[Requirement]:
-    if all(each["name"] != name for each in store.sets()):
-        return []
-    return [each["property"] for each in store.versions(name)[-1]["review"]["results"]]
-
-
-def _distinct(asked: list[Requirement]) -> tuple[Property, ...]:
-    found = {json.dumps(each, sort_keys=True): each for each in map(completed, asked)}
-    return limited(list(found.values()))
