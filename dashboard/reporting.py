@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
 from core.errors import InputError
+from core.report import trees
 from core.report.checklist import write_properties
 from core.report.document import WRITERS, Wishes, compose
 from core.report.document.provenance import file_hashes
-from core.report.document.wishes import USUAL_SECTIONS, Earlier, read_sections
+from core.report.document.wishes import USUAL_SECTIONS, Approval, Earlier, read_sections
 from core.report.explanation import Explanation, explain
 from core.report.view import View, opening_view
 from core.study.model import Study
+from core.workspace import Workspace
+from core.workspace.rules import Repository
+from dashboard import long_build
 from dashboard.catalog import Catalog, bundled_titles
 from dashboard.checklists import saved_checklist
 from dashboard.locations import STUDIES
@@ -21,8 +25,13 @@ from dashboard.locations import STUDIES
 if TYPE_CHECKING:
     from core.grid.scenario import Scenario
 
-# They change nothing in a report.
-_PAGE_FIELDS = ("study", "tabs", "sort", "find", "listed", "spread", "build", "opened")
+# The command names the study and a long build in other ways. The rest change nothing in a report.
+_PAGE_FIELDS = ("study", "build", "tabs", "sort", "find", "listed", "spread")
+_PLACEHOLDERS = {
+    "STUDY": "the actor’s file or the study’s folder",
+    "--against=EARLIER": "the earlier actor",
+    "--workspace=WORKSPACE": "the workspace’s folder",
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,30 @@ def earlier_actor(study: Study, agent: str, name: str) -> Earlier:
     return Earlier(name, study.actors.get(agent) or next(iter(study.actors.values())))
 
 
+def approval_history(workspace: Workspace, study: Study, view: View) -> list[Approval]:
+    """Of each set of rules with a version made from this actor: its events, and what holds now."""
+    store, actor, rows = Repository(workspace), study.actors[view.agent], []
+    for name in (each["name"] for each in store.sets()):
+        versions = store.versions(name)
+        if all(each["actor"] != actor.digest for each in versions):
+            continue
+        events = [(event, each) for each in versions for event in each["events"]]
+        for event, version in sorted(events, key=lambda pair: pair[0]["time"]):
+            what = event["what"].capitalize()
+            if event.get("verdict") in ("violated", "unknown"):
+                what += f", although a property is {event['verdict']}"
+            rules = f"{name}, version {version['number']} ({version['kind']})"
+            rules += ", of another actor" * (version["actor"] != actor.digest)
+            when = f"{event['time'][:16].replace('T', ' ')} UTC"
+            rows.append(Approval(when, rules, what, event["comment"]))
+        now = store.standing(name, actor, view.box, view.conditions)
+        standing = "No approval applies to this actor and domain."
+        if now["applies"]:
+            standing = f"Version {now['version']} ({now['kind']}) is in force on this domain."
+        rows.append(Approval("Now", name, standing, " ".join(now["reasons"])))
+    return rows
+
+
 def _scenario(catalog: Catalog, key: str) -> "Scenario":
     from core.grid.files import SCENARIO, Shelf
 
@@ -64,15 +97,17 @@ def _scenario(catalog: Catalog, key: str) -> "Scenario":
     return Shelf(catalog.workspace.folder / "uploads").unpacked(kept)
 
 
-def _command(view: View, choices: Choices, wishes: Wishes) -> list[str]:
+def _command(shown: Explanation, choices: Choices, wishes: Wishes) -> list[str]:
     from dashboard.commands.report import option_words
 
     def named(key: str, placeholder: str) -> str:
         return key if key in bundled_titles() else placeholder
 
-    fields = parse_qsl(view.to_query())
+    view, order = shown.view, trees.Order.of(shown.actor, shown.view)
+    fields, long = parse_qsl(view.to_query()), trees.kept(view.build)
     given = {
         "view": [f"{name}={value}" for name, value in fields if name not in _PAGE_FIELDS],
+        "max_leaves": long_build.budget(order) if long and long[0] == order else None,
         "both": choices.both,
         "sections": ",".join(wishes.sections) or "none",
         "checklist": [
@@ -81,6 +116,7 @@ def _command(view: View, choices: Choices, wishes: Wishes) -> list[str]:
             for text in [write_properties([each])[1:-1] for each in listed] or [""]
         ],
         "against": named(choices.against, "EARLIER") if wishes.against else None,
+        "workspace": "WORKSPACE" if any(wishes.approvals.values()) else None,
         "note": wishes.notes or None,
         "out": f"report{choices.suffix}",
     }
@@ -105,10 +141,18 @@ def written(catalog: Catalog, shown: Explanation, choices: Choices) -> bytes:
         choices.notes if "notes" in sections else "",
         against,
         partial(_scenario, catalog, key),
+        approvals={
+            each.view.agent: approval_history(catalog.workspace, study, each.view)
+            for each in agents
+            if "approvals" in sections
+        },
         files=file_hashes(folders),
     )
-    command = _command(view, choices, wishes)
-    note = "In place of a word in capitals, name the actor’s file or the study’s folder."
-    note *= "STUDY" in command or "--against=EARLIER" in command
+    command = _command(shown, choices, wishes)
+    note = " ".join(
+        f"In place of {word.rpartition('=')[2]}, name {meaning}."
+        for word, meaning in _PLACEHOLDERS.items()
+        if word in command
+    )
     document = compose(agents, replace(wishes, command=command, command_note=note))
     return WRITERS[choices.suffix](document)

@@ -24,6 +24,7 @@ from dashboard.commands.options import (
 
 if TYPE_CHECKING:
     from core.report.document import Wishes
+    from core.report.explanation import Explanation
     from core.report.view import View
     from core.study.model import Study
 
@@ -77,6 +78,9 @@ class Contents:
         str | None,
         Option(metavar="FILE", help="Add the closed loop on this scenario, not the study's own."),
     ] = None
+    workspace: Annotated[
+        Path | None, Option(metavar="DIR", help="Add the approval history kept in this workspace.")
+    ] = None
     proof_seconds: Annotated[
         float | None, Option(metavar="S", help="The time for each proof; 6 by default.")
     ] = None
@@ -107,9 +111,8 @@ def report(
     """Write a report on an actor that an operator can sign."""
     from core.report.document import WRITERS, compose
     from core.report.document.provenance import file_hashes
-    from core.report.trees import Order
     from core.study.opening import open_files
-    from dashboard.commands.building import build, described
+    from dashboard.commands.building import described
     from dashboard.reporting import partner_view
 
     target = out or write_properties
@@ -126,11 +129,8 @@ def report(
         return _default_checklist(study, views[0], write_properties)
     if showing.both:
         views.append(partner_view(study, views[0]))
-    wishes = _wishes(views, paths[0], asked, contents, stated)
-    agents = []
-    for view in views:
-        budget = domain.max_leaves or Order.of(study.actors[view.agent], view).budget
-        agents.append(build(study, view, replace(domain, max_leaves=budget)))
+    wishes = _wishes(study, views, paths[0], asked, contents, stated)
+    agents = [_explained(study, view, domain, bool(showing.view)) for view in views]
     if showing.select and agents[0].node is None:
         raise InputError(
             f"--select {showing.select} lies outside the domain; choose a point inside it."
@@ -158,6 +158,20 @@ def report(
     ]
     status = max(described(each).status for each in agents)
     return replace(outcome, lines=[*outcome.lines, *lines], status=status)
+
+
+def _explained(study: "Study", view: "View", domain: TreeOptions, paged: bool) -> "Explanation":
+    """A page's view gets the page's own tree, with its opened branches."""
+    from core.report.explanation import explain
+    from core.report.trees import Order
+    from dashboard.commands.building import build
+
+    usual = replace(domain, box=None, where=None) == TreeOptions()
+    if view.opened or view.before_limit or (paged and usual):
+        with progress("Building the tree"):
+            return explain(study, view, domain.max_leaves)
+    budget = domain.max_leaves or Order.of(study.actors[view.agent], view).budget
+    return build(study, view, replace(domain, max_leaves=budget))
 
 
 def _not_an_option(path: Path) -> str:
@@ -220,12 +234,17 @@ def _notes(contents: Contents) -> str:
     return "\n\n".join(paragraphs)
 
 
-def _checklists(views: list["View"], asked: Requirements, texts: list[str]) -> dict[str, Any]:
+def _checklists(
+    study: "Study", views: list["View"], asked: Requirements, texts: list[str]
+) -> dict[str, Any]:
     """--properties and --require are for the first agent."""
     from core.proof.properties import completed
-    from core.report.checklist import read_properties
+    from core.report.checklist import entry_of, read_properties
 
     own = [completed(each) for each in asked.listed()]
+    for each in own:  # a typing error must not end as a line in a signed report
+        if problem := entry_of(study.actors[views[0].agent], views[0], each).problem:
+            raise InputError(problem)
     lists: dict[str, list[Any]] = {views[0].agent: own} if own else {}
     for agent, _, text in (each.partition("=") for each in texts):
         if agent not in [view.agent for view in views]:
@@ -235,6 +254,7 @@ def _checklists(views: list["View"], asked: Requirements, texts: list[str]) -> d
 
 
 def _wishes(
+    study: "Study",
     views: list["View"],
     source: Path,
     asked: Requirements,
@@ -244,13 +264,21 @@ def _wishes(
     from core.report.document import Wishes
     from core.report.document.wishes import PROOF_SECONDS, read_sections
     from core.study.opening import open_files
-    from dashboard.reporting import earlier_actor
+    from core.workspace import Workspace
+    from dashboard.reporting import approval_history, earlier_actor
 
-    checklists, notes = _checklists(views, asked, contents.checklist or []), _notes(contents)
+    checklists, notes = _checklists(study, views, asked, contents.checklist or []), _notes(contents)
     names = ("usual" if contents.sections is None else contents.sections).split(",")
+    implied: dict[str, object]
     implied = {"properties": checklists, "notes": notes, "comparison": contents.against}
-    names += [name for name, given in (implied | {"loop": contents.scenario}).items() if given]
-    against, scenario = None, None
+    implied |= {"loop": contents.scenario, "approvals": contents.workspace}
+    names += [name for name, given in implied.items() if given]
+    against, scenario, approvals = None, None, {}
+    if contents.workspace:
+        if not contents.workspace.is_dir():
+            raise InputError(f"There is no workspace at {contents.workspace}. Name its folder.")
+        kept = Workspace(contents.workspace)
+        approvals = {view.agent: approval_history(kept, study, view) for view in views}
     if contents.against:
         path = located(contents.against)
         other = open_files([path], **({} if path.is_dir() else stated.keywords()))
@@ -262,4 +290,4 @@ def _wishes(
         if contents.scenario or own.is_file():
             scenario = partial(load_scenario, load_scenario(contents.scenario or own))
     seconds = PROOF_SECONDS if contents.proof_seconds is None else contents.proof_seconds
-    return Wishes(sections, checklists, notes, against, scenario, seconds=seconds)
+    return Wishes(sections, checklists, notes, against, scenario, approvals, seconds)

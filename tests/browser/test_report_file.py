@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 from playwright.sync_api import expect
 
 from core.report.document import html_report
@@ -20,14 +21,23 @@ def test_the_report_draws_offline_and_users_names_stay_text(page, tmp_path):
     names = {"title": MARKUP, "story": MARKUP, "bus_labels": {"V4": MARKUP}}
     study = replace(study, actors={"defender": actor}, **names)
     path = tmp_path / "report.html"
-    path.write_text(html_report(explain(study, opening_view(study))), encoding="utf-8")
+    shown = explain(study, opening_view(study))
+    path.write_text(html_report(shown), encoding="utf-8")
 
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(4)
+    expect(page.locator(".js-plotly-plot")).to_have_count(page.locator("figure").count())
     expect(page.locator("#map .xtitle")).to_contain_text(MARKUP)
-    expect(page.locator("#domain")).to_contain_text(MARKUP)
+    expect(page.locator("#answer")).to_contain_text(MARKUP)
     expect(page.locator("#tree .selected")).to_have_count(1)
     expect(page.locator("img, b, .modebar-btn")).to_have_count(0)
     assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [path.as_uri()]
+
+    rule = page.locator("#rules [data-region]").nth(1)
+    rule.click()
+    expect(page.locator("#rules [role=status]")).to_contain_text("is lit in blue")
+    expect(page.locator("#rule-map .shapelayer path")).to_have_count(1)
+    path = page.locator("#rule-map .plot").evaluate("plot => plot.layout.shapes[0].path")
+    corners = np.array([each.split(",") for each in path[1:-1].split("L")], float)
+    assert shown.tree.leaf_of(corners.mean(axis=0))[0] == int(rule.locator("th").inner_text())

@@ -1,4 +1,5 @@
 import re
+import subprocess
 from dataclasses import replace
 from importlib.metadata import version
 
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 from core.report import wording
-from core.report.document import html_report
+from core.report.document import Wishes, compose, html_report, pdf_report
 from core.report.document.behaviour import MOST_RULES, rule_table
 from core.report.explanation import explain
 from core.report.view import opening_view
@@ -14,6 +15,7 @@ from core.study.folder import load_study
 from core.study.model import Study
 from dashboard.locations import STUDIES
 from tests.nets import random_actor
+from tests.report.samples import on_grid
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +34,15 @@ def body(shown):
     return html_report(shown).partition("<script>")[0]
 
 
+def figures_of(report):
+    return set(re.findall(r'<figure id="([a-z-]+)"', report))
+
+
+def pages(pdf):
+    run = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True, check=True)
+    return [" ".join(page.split()) for page in run.stdout.decode().split("\f")[:-1]]
+
+
 def test_the_report_holds_the_view_and_what_identifies_it(duel):
     report = body(duel)
     assert wording.summary(duel.tree, 0, "defender") in report
@@ -39,9 +50,10 @@ def test_the_report_holds_the_view_and_what_identifies_it(duel):
     assert duel.actor.digest in report
     assert f"Voltleaf {version('voltleaf')}" in report
     assert "a step, added to the last setpoint" in report
-    assert report.count("data-figure=") == report.count("showSendToCloud&#34;:false") == 4
-    assert report.count("<th>Rule ") == duel.tree.leaf_count
-    assert not re.search(r"https?:|src=", report)
+    assert report.count("data-figure=") == report.count("showSendToCloud&#34;:false")
+    assert {"rule-map", "map", "surface", "series"} <= figures_of(report)
+    assert report.count("data-region=") == duel.tree.leaf_count
+    assert not re.search(r"https?:|src=", report.replace('xmlns="http:', ""))
 
 
 def test_the_rules_hours_add_up_to_the_log_inside_the_domain(duel):
@@ -58,14 +70,16 @@ def test_a_huge_table_is_bounded_says_so_and_keeps_the_selection():
     shown = alone(random_actor([2, 32, 32, 1]))
     smallest = shown.tree.leaf_nodes[np.argmin(shown.survey.shares[shown.tree.leaf_nodes])]
     shown = alone(shown.actor, point=tuple(shown.survey.inner[smallest]))
-    report = body(shown)
-    assert report.count("<th>Rule ") == MOST_RULES < shown.tree.leaf_count
+    report = body(shown).partition('<section id="regions">')[2]
+    assert report.count("data-region=") == MOST_RULES < shown.tree.leaf_count
     assert f"only {MOST_RULES} of {shown.tree.leaf_count:,}" in report
-    assert f"<th>{wording.node_title(shown.tree, smallest)}</th>" in report
+    assert re.search(
+        rf'<tr class="selected".*\s*<th[^>]*>{shown.tree.slots[smallest]}</th>', report
+    )
 
 
 def test_a_partial_tree_says_so():
-    assert "<strong>Partial.</strong>" in body(alone(random_actor([2, 32, 32, 1]), max_leaves=4))
+    assert '"caution">Partial. ' in body(alone(random_actor([2, 32, 32, 1]), max_leaves=4))
 
 
 def test_the_output_before_the_limit_is_marked_and_keeps_the_actors_hash():
@@ -78,15 +92,46 @@ def test_the_output_before_the_limit_is_marked_and_keeps_the_actors_hash():
 @pytest.mark.parametrize(
     ("widths", "output", "changes", "figures"),
     [
-        ([1, 4, 1], "tanh", {}, 1),
-        ([2, 4, 3], "argmax", {}, 3),
-        ([3, 4, 2], "plain", {"output": 1, "conditions": ("abs(obs_0 - 1) > 0.05",)}, 3),
-        ([2, 4, 1], "clip", {"box": ((1, 1), (1, 1)), "point": (1, 1)}, 0),
-        ([8, 4, 1], "plain", {"point": (1,) * 8}, 3),
+        ([1, 4, 1], "tanh", {}, {"map"}),
+        ([2, 4, 3], "argmax", {}, {"map", "surface"}),
+        (
+            [3, 4, 2],
+            "plain",
+            {"output": 1, "conditions": ("abs(obs_0 - 1) > 0.05",)},
+            {"map", "surface"},
+        ),
+        ([2, 4, 1], "clip", {"box": ((1, 1), (1, 1)), "point": (1, 1)}, set()),
+        ([8, 4, 1], "plain", {"point": (1,) * 8}, {"map", "surface"}),
     ],
 )
 def test_every_kind_of_actor_gets_a_report_without_a_log(widths, output, changes, figures):
-    report = body(alone(random_actor(widths, output=output), **changes))
-    assert report.count("data-figure=") == figures
+    shown = alone(random_actor(widths, output=output), **changes)
+    report = body(shown)
+    assert figures_of(report) & {"map", "surface", "series"} == figures
+    assert "there is no log" in pages(pdf_report(shown))[0]
     assert "not stated" in report
     assert "Time series" not in report
+
+
+def test_a_violated_requirement_does_not_read_as_a_fact(duel):
+    wishes = Wishes(("properties",), {"defender": [{"template": "formula", "formula": "V4 < 1"}]})
+    (violated,) = [e.text for e in compose([duel], wishes).findings if e.verdict == "violated"]
+    assert re.fullmatch("The requirement “.*V4 < 1.*” does not hold.", violated)
+
+
+def test_the_pdf_is_signed_on_page_one_and_keeps_the_tree_with_its_heading(duel):
+    printed = pages(pdf_report(duel))
+    assert all(word in printed[0] for word in ("Violated", "Signature", "Page 1 of"))
+    (tree,) = [page for page in printed if "Start at the top" in page]
+    assert "2 Decision tree" in tree
+    assert "uncompressed" in tree
+
+
+@pytest.mark.parametrize("text", ['#panic("x") $a$ */ <b>&amp; =1 \\ @b', "Напряжение", "电压"])
+def test_names_and_notes_stay_text_in_the_pdf(text):
+    study = Study(text, {text: on_grid(random_actor([2, 3, 1]), label=text)}, story=text)
+    printed = pages(pdf_report(explain(study, opening_view(study)), Wishes(notes=f"Note: {text}")))
+    # Where the computer has no font for a letter, its number is printed.
+    whole = re.sub(r"\[U\+(\w+)\]", lambda code: chr(int(code[1], 16)), " ".join(printed))
+    assert f"Agent report: {text}" in whole
+    assert f"Note: {text}" in whole

@@ -24,7 +24,20 @@ _MOST_LISTED, _MOST_MAPS = 6, 4
 def _claim(entry: Entry) -> str:
     if entry.result is not None:
         return closed(entry.result.sentence)
+    if formula := entry.requirement.get("formula"):
+        return str(formula)
     return ", ".join(f"{name} {field_text(value)}" for name, value in entry.requirement.items())
+
+
+def _finding(entry: Entry) -> str:
+    """A requirement that is not proven must not read as a fact."""
+    claim = _claim(entry)
+    quoted = f"“{claim.removesuffix('.') if not claim.endswith('p.u.') else claim}”"
+    return {
+        "violated": f"The requirement {quoted} does not hold.",
+        "unknown": f"The requirement {quoted} was neither proven nor disproven.",
+        "not checked": f"The requirement {quoted} could not be checked. {entry.problem}",
+    }.get(entry.verdict, claim)
 
 
 def _counterexample(subject: Subject, entry: Entry, number: int) -> tuple[str, Plot | None]:
@@ -61,11 +74,11 @@ def properties(subject: Subject) -> Iterator[Block]:
             extent, chart = _counterexample(subject, entry, number)
             notes.append(extent)
             maps.append(chart)
-        subject.found(entry.verdict, _claim(entry))
+        subject.found(entry.verdict, _finding(entry))
         cells = [entry.verdict.capitalize(), f"{number}. {_claim(entry)}"]
         rows.append(Row([*cells, " ".join(filter(None, notes))], TONES.get(entry.verdict, "")))
     if rows:
-        yield Table(["Verdict", "Property", "Evidence"], [1.2, 4, 6], rows)
+        yield Table(["Verdict", "Requirement", "Evidence"], [1.2, 4, 6], rows)
     else:
         subject.found("not checked", "Properties: the checklist is empty.")
     yield from side_by_side(maps)
@@ -190,4 +203,4 @@ def comparison(subject: Subject) -> Iterator[Block]:
 
 def approvals(subject: Subject) -> Iterator[Block]:
     if history := subject.wishes.approvals.get(subject.agent):
-        yield Table(["When", "Who", "What", "Remark"], [2, 2, 4, 4], [Row(e) for e in history])
+        yield Table(["When", "Rules", "What", "Remark"], [2.2, 3, 3, 4], [Row(e) for e in history])

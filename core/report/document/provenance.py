@@ -47,6 +47,8 @@ def _certificate(subject: Subject) -> Text:
     cause = {"partial": "the tree is partial", "unknown": "the proof did not finish"}
     if verdict == "unknown":
         claim = f"Whether the tree equals the actor: {cause[found.verdict]}."
+    elif verdict == "violated":
+        claim = "The tree differs from the actor, so its rules cannot be trusted."
     subject.found(verdict, claim)
     return Text(sentence, TONES.get(verdict, ""))
 

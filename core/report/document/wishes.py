@@ -37,7 +37,7 @@ class Earlier(NamedTuple):
 
 class Approval(NamedTuple):
     when: str
-    who: str
+    rules: str
     what: str
     remark: str = ""
 

@@ -68,8 +68,10 @@
   })
 }
 
-#let blocks(content) = for it in content {
-  if it.kind == "Text" { passage(it) }
+#let blocks(content) = for (it, next) in content.zip((..content, (kind: none)).slice(1)) {
+  // What introduces a picture stays on its page, and so does the heading above it.
+  if it.kind == "Text" and next.kind in ("Drawing", "Columns", "Plot") and it.tone == "" { block(sticky: true, passage(it)) }
+  else if it.kind == "Text" { passage(it) }
   else if it.kind == "Facts" { facts(it) }
   else if it.kind == "Table" { listing(it) }
   else if it.kind == "Plot" {

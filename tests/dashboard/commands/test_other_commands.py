@@ -92,7 +92,7 @@ def test_a_report_joins_an_actor_and_a_log(voltleaf):
     )
     report = Path("r.html").read_text(encoding="utf-8")
     assert run.status == 0
-    assert all(part in report for part in (run.data["summary"], 'id="series"', 'id="card"'))
+    assert all(part in report for part in (run.data["summary"], 'id="series"', "Selected: Rule"))
     assert "outside" in voltleaf("report", *files, "--select", "5,5", "-o", "r.html").err
     assert Path("r.html").read_text(encoding="utf-8") == report
 
