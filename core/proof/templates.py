@@ -145,7 +145,7 @@ def _ieee_1547(say: Phrases, rated: float, distance: float) -> Claim:
 
 
 def _formula(_: Phrases, formula: str) -> Claim:
-    return Holds(f"{' '.join(formula.split())} holds everywhere in the domain.", formula)
+    return Holds(f"{' '.join(formula.split())} must hold everywhere in the domain.", formula)
 
 
 def _level(name: str, label: str, default: float) -> Field:
