@@ -14,7 +14,7 @@ from core.formula.logic import conjuncts
 from core.proof.check import check_all
 from core.proof.compare import compare
 from core.proof.decide import DEFAULT_SECONDS
-from core.proof.properties import Requirement, completed
+from core.proof.properties import Property, Requirement, completed
 from core.proof.result import overall
 from core.tree.domain import Domain
 from core.tree.model import Tree
@@ -51,7 +51,7 @@ def review(
     }
 
 
-def distinct(properties: Iterable[Requirement]) -> list[Requirement]:
+def distinct(properties: Iterable[Requirement]) -> list[Property]:
     found = {json.dumps(each, sort_keys=True): each for each in map(completed, properties)}
     return list(found.values())
 

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from core.actor.network import Actor
 from core.errors import InputError
 from core.proof.decide import DEFAULT_SECONDS
-from core.proof.properties import Requirement
+from core.proof.properties import Property, Requirement
 from core.study.approval import distinct, lapses, review
 from core.tree.model import Tree
 from core.tree.override import override
@@ -61,7 +61,7 @@ class Repository:
             number = _version(entry, entry["in_force"] if number is None else number)["number"]
             return tree_from_json(self._storage.get(entry["extras"][_file(number)]))
 
-    def properties(self, name: str, more: Iterable[Requirement] = ()) -> list[Requirement]:
+    def properties(self, name: str, more: Iterable[Requirement] = ()) -> list[Property]:
         """`more`, then the properties of the set's last version if there is one, each once."""
         entry = _find(self._storage.entries(), name)
         last = entry["versions"][-1]["review"]["results"] if entry else []
