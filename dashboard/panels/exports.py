@@ -15,9 +15,10 @@ from core.tree.model import Tree
 from dashboard.catalog import Catalog
 from dashboard.exchange import chosen
 from dashboard.panels.part import Part, Updates
+from dashboard.reporting import Choices, written
 
-_REPORT = "report.html"
-_TITLES = {_REPORT: "Report (HTML)"} | {f"tree{key}": each.title for key, each in FORMATS.items()}
+_REPORTS = {"report.html": "Report (HTML)", "report.pdf": "Report (PDF)"}
+_TITLES = _REPORTS | {f"tree{key}": each.title for key, each in FORMATS.items()}
 # The most numbers in a tree that are written while the browser waits. Pictures show only its top.
 _MOST_NUMBERS = {".csv": 300_000, ".xlsx": 100_000, ".smt2": 300_000, ".py": 2e6, ".c": 2e6}
 
@@ -56,14 +57,15 @@ def _menu(shown: Explanation) -> Updates:
             items.append(html.P([title, html.Small(refusal)], className="refused"))
         else:
             items.append(html.A(title, href=f"/export/{name}", download=""))
+    items.insert(
+        len(_standing(shown)) + len(_REPORTS), html.A("Report with options…", href="/report")
+    )
     return [("export-menu", {"children": items})]
 
 
-def _content(shown: Explanation, name: str) -> bytes:
-    if name == _REPORT:
-        from core.report.document import html_report
-
-        return html_report(shown).encode()
+def _content(catalog: Catalog, shown: Explanation, name: str) -> bytes:
+    if name in _REPORTS:
+        return written(catalog, shown, Choices(name.removeprefix("report")))
     if refusal := _refusal(shown.tree, name):
         raise InputError(refusal)
     return FORMATS[name.removeprefix("tree")].write(shown.tree)
@@ -76,7 +78,7 @@ def register(app: Dash, catalog: Catalog) -> None:
             abort(404)
         try:
             shown = explain(*chosen(catalog, request.query_string.decode(errors="replace")))
-            content = _content(shown, name)
+            content = _content(catalog, shown, name)
         except InputError as error:
             return Response(str(error), 400, mimetype="text/plain")
         filename = secure_filename("-".join([shown.view.agent, *_standing(shown), name]))

@@ -41,3 +41,25 @@ def test_the_report_draws_offline_and_users_names_stay_text(page, tmp_path):
     path = page.locator("#rule-map .plot").evaluate("plot => plot.layout.shapes[0].path")
     corners = np.array([each.split(",") for each in path[1:-1].split("L")], float)
     assert shown.tree.leaf_of(corners.mean(axis=0))[0] == int(rule.locator("th").inner_text())
+
+
+def test_the_export_menu_leads_to_a_report_with_options(page, serve, tmp_path):
+    def download(label):
+        with page.expect_download() as started:
+            page.get_by_text(label).click()
+        return started.value.path().read_bytes()
+
+    page.goto(f"{serve(workspace=tmp_path)}/?study=duel&agent=attacker")
+    expect(page.locator("#explain.ready")).to_be_visible()
+    page.get_by_text("Export", exact=True).click()
+    assert download("Report (PDF)").startswith(b"%PDF")
+    page.get_by_text("Export", exact=True).click()
+    page.get_by_text("Report with options…").click()
+    expect(page.locator("#report-subject")).to_contain_text("A report on attacker")
+    page.get_by_text("Hidden strategies").click()
+    page.get_by_text("Both agents side by side").click()
+    page.get_by_label("Your notes").fill("For the May review")
+    report = download("Download HTML").decode()
+    assert "Agent report: attacker and defender" in report
+    assert "For the May review" in report
+    assert '<section id="strategies">' not in report

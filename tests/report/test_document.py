@@ -15,7 +15,7 @@ from core.study.folder import load_study
 from core.study.model import Study
 from dashboard.locations import STUDIES
 from tests.nets import random_actor
-from tests.report.samples import on_grid
+from tests.report.samples import field_study, on_grid
 
 
 @pytest.fixture(scope="module")
@@ -135,3 +135,13 @@ def test_names_and_notes_stay_text_in_the_pdf(text):
     whole = re.sub(r"\[U\+(\w+)\]", lambda code: chr(int(code[1], 16)), " ".join(printed))
     assert f"Agent report: {text}" in whole
     assert f"Note: {text}" in whole
+
+
+def test_a_violation_counts_logged_steps_and_says_when_they_were_drawn(monkeypatch):
+    study = field_study(20_000)
+    shown = explain(study, opening_view(study))
+    wishes = Wishes(("properties",), {"controller": [{"template": "formula", "formula": "V1 < 1"}]})
+    above = (study.log.voltages["V1"] >= 1).sum()
+    assert f"{above:,} of 19,980 logged steps lie there" in html_report(shown, wishes)
+    monkeypatch.setattr("core.report.document.evidence._MOST_PRODUCTS", 0)
+    assert "Of 10,000 steps drawn from the log’s 19,980" in html_report(shown, wishes)

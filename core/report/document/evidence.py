@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from core.errors import InputError
 from core.proof.compare import compare
 from core.proof.flips import Flip, on_terms_of
 from core.report import captions
-from core.report.breach import breach_of
+from core.report.breach import Breach, breach_of
 from core.report.checklist import Entry, entry_of, field_text
 from core.report.document.model import TONES, Block, Plot, Row, Table, Text, side_by_side
 from core.report.document.subject import Subject
 from core.report.edits.reading import detail_stops
+from core.report.explanation import Explanation
 from core.report.figures.differences import both_responses, difference_map
 from core.report.figures.violations import violation_map
 from core.report.unlogged import unlogged
@@ -19,6 +22,7 @@ from core.report.wording import changes, findings, proofs
 from core.report.wording.findings import closed
 
 _MOST_LISTED, _MOST_MAPS = 6, 4
+_DRAWN_STEPS, _MOST_PRODUCTS = 10_000, 5e8
 
 
 def _claim(entry: Entry) -> str:
@@ -40,15 +44,29 @@ def _finding(entry: Entry) -> str:
     }.get(entry.verdict, claim)
 
 
+def _extent(shown: Explanation, breach: Breach) -> str:
+    """A long log takes a large actor too long to replay for each property, so steps are drawn."""
+    record, known = shown.record, (breach.share, breach.cells is not None)
+    if record is None or record.observations is None or not len(steps := record.seen):
+        return proofs.extent_sentence(*known, 0, 0)
+    weights = sum(layer.weight.size for layer in shown.actor.layers)
+    if len(steps) <= max(_DRAWN_STEPS, _MOST_PRODUCTS / weights):
+        broken = int(breach.at(record.observations[steps]).sum())
+        return proofs.extent_sentence(*known, broken, len(steps))
+    drawn = np.random.default_rng(0).choice(steps, _DRAWN_STEPS, replace=False)
+    return (
+        f"{proofs.extent_sentence(*known, 0, 0)} Of {len(drawn):,} steps drawn from the log’s "
+        f"{len(steps):,}, it is violated in {int(breach.at(record.observations[drawn]).sum()):,}."
+    )
+
+
 def _counterexample(subject: Subject, entry: Entry, number: int) -> tuple[str, Plot | None]:
     """How far the violation goes, and its map on the slice through the counterexample."""
     assert entry.attempt is not None and entry.result is not None
     view = subject.exact.view.selecting(point=entry.result.counterexample)
     shown = replace(subject.exact, view=replace(view, held=(), zoom=()))
-    breach = breach_of(shown, entry.attempt)
-    logged = 0 if shown.record is None else len(shown.record.seen)
-    exact = breach.cells is not None
-    extent = proofs.extent_sentence(breach.share, exact, len(breach.places), logged)
+    breach = breach_of(replace(shown, record=None), entry.attempt)
+    extent = _extent(shown, breach)
     caption = f"Red: violated. {captions.map_caption(shown)}"
     title, figure = f"Where property {number} is violated", violation_map(shown, breach)
     return extent, subject.plot(f"violation-{number}", title, caption, figure)
