@@ -33,6 +33,9 @@ def measure(name, study, target):
             + f"; {pages} pages (target under 20)"
             * (suffix == ".pdf")
         )
+    for each in document.findings:
+        if each.verdict == "unknown":
+            print(f"  unknown: {each.text}")
 
 
 def main():
@@ -40,7 +43,9 @@ def main():
     for key in ("duel", "paper"):
         measure(key, load_study(STUDIES / key), 3)
     actors = {"controller": on_grid(random_actor((2, 256, 256, 1)))}
-    measure("a year of logs", replace(field_study(MINUTES_IN_A_YEAR), actors=actors), 15)
+    openings = {"controller": {"box": [(0.94, 1.06)] * 2}}  # about 38,000 leaves
+    year = replace(field_study(MINUTES_IN_A_YEAR), actors=actors, openings=openings)
+    measure("a year of logs", year, 15)
 
 
 if __name__ == "__main__":

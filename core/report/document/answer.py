@@ -79,8 +79,8 @@ def _lines(subject: Subject, verdict: str, most: int) -> str:
 def _standing(subject: Subject) -> Text:
     counts = Counter(each.verdict for each in subject.findings)
     parts = [f"{counts[word]} {word}" for word in VERDICTS[:3] if counts[word]]
-    tone = next((TONES[word] for word in VERDICTS[:2] if counts[word]), "")
-    return Text(f"Findings: {listed(parts) or 'none'}.", tone)
+    worst = next((word for word in VERDICTS[:2] if counts[word]), "")
+    return Text(f"Findings: {listed(parts) or 'none'}.", TONES.get(worst, ""))
 
 
 def _table(subjects: Sequence[Subject]) -> Table:

@@ -49,7 +49,7 @@ def rule_table(shown: Explanation, plot: Plot | None, most: int, printed: int) -
         region = shown.slice.outline(tree, node).tolist() if plot else []
         rows.append(Row(cells, selected=node == shown.node, region=region))
     head = ["Rule", "Where", "Then", "Of the domain", "In the log"][: 4 + logged]
-    widths = [0.8, 4.4, 4.4, 1.3, 1.3][: len(head)]
+    widths = [0.7, 5.4, 3.9, 1.1, 1.1][: len(head)]
     table = Table(head, widths, rows, plot.name if plot else "", printed)
     note = "The most used come first." if logged else "The largest come first."
     if len(rows) < len(leaves):
@@ -95,7 +95,7 @@ def rules(subject: Subject) -> Iterator[Block]:
     note = captions.response_caption(plain) if line else ""
     yield from side_by_side([chart, subject.plot("rule-curve", "Response curve", note, line)])
     printed = _PRINTED_READABLE_RULES if tree.approximation else READABLE_RULES
-    yield from rule_table(plain, chart, MOST_RULES if tree.approximation else printed, printed)
+    yield from rule_table(plain, chart, MOST_RULES, printed)
 
 
 def tree(subject: Subject) -> Iterator[Block]:

@@ -22,7 +22,7 @@ _SYMBOLS = {
 }
 
 
-def tag(name: str, inside: str = "", **attributes: object) -> str:
+def tag(name: str, inside: str = "", /, **attributes: object) -> str:
     pairs = (
         f' {key.replace("_", "-")}="'
         f'{escape(str(round(value, 2) if isinstance(value, float) else value))}"'
@@ -77,7 +77,7 @@ def stroke(line: dict[str, Any]) -> dict[str, Any]:
 
 def polyline(points: Floats) -> str:
     """Path data that breaks at NaN."""
-    drawn = np.isfinite(points).all(axis=1)
+    drawn = np.asarray(np.isfinite(points).all(axis=1))
     follows = np.append(False, drawn[:-1])[drawn] if len(points) else drawn
     pairs = zip(follows.tolist(), points[drawn].tolist(), strict=True)
     return "".join(f"{'ML'[joined]}{x:.2f} {y:.2f}" for joined, (x, y) in pairs)
