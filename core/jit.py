@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,7 +18,11 @@ _COMMON: dict[str, Any] = {
 }
 # Without the runtime a function cannot allocate, and pays no reference count per array.
 _BARE: dict[str, Any] = {**_COMMON, "_nrt": False, "no_cfunc_wrapper": True}
-INLINED: dict[str, Any] = {**_BARE, "no_cpython_wrapper": True, "forceinline": True}
+_INNER: dict[str, Any] = {**_BARE, "no_cpython_wrapper": True}
+INLINED: Any = {**_INNER, "forceinline": True}
+
+# numba compiles a function again for each literal and each width of integer that it is given.
+as_int: Any = np.int64
 
 
 def _cache_folder() -> Path:
@@ -57,4 +62,4 @@ def inlined(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """A longer or rarer step of a bare kernel."""
-    return cast(Function, numba.njit(**_BARE, no_cpython_wrapper=True)(function))
+    return cast(Function, numba.njit(**_INNER)(function))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from core.errors import InputError
 from dashboard.commands.files import check_output, write_output
 from dashboard.commands.frame import Outcome, progress
 from dashboard.commands.options import ActorOptions, ScenarioFile
@@ -13,7 +14,7 @@ Side = Annotated[
     str | None,
     Option(
         metavar="POLICY",
-        help="An actor's file, volt_var, droop, integral or none. By default, as in the scenario.",
+        help="An actor's or a tree's file, volt_var, droop, integral or none. Else the scenario's.",
     ),
 ]
 
@@ -34,10 +35,16 @@ def simulate(
     from core.grid.simulate import simulate as run_scenario
     from core.log.coverage import describe
     from core.log.writer import write_log
+    from core.tree.storage import load_tree
 
     def policy(choice: str | None) -> Choice:
-        is_file = choice not in (None, "none", *CONTROLLERS)
-        return load_actor(choice, **stated.keywords()) if is_file else choice
+        if choice is None or choice in ("none", *CONTROLLERS):
+            return choice
+        if choice.lower().endswith(".json"):
+            if stated.keywords():
+                raise InputError(f"{choice} is a tree, which holds its meaning. Drop the options.")
+            return load_tree(choice)
+        return load_actor(choice, **stated.keywords())
 
     plan = load_scenario(scenario)
     named = [plan.grid.file, plan.attacker.file, plan.defender.file]

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import cKDTree
+import scipy  # its parts load on first use
 
 from core.arrays import Bools, Floats, Ints
 from core.tree.model import Tree
@@ -33,7 +31,9 @@ def connected_areas(tree: Tree, regions: Regions, chosen: Bools) -> Iterator[Int
         return
     corners = np.flatnonzero(chosen[regions.owners])
     points, owners = regions.points[corners], regions.owners[corners]
-    shared = cKDTree(points / box_widths(tree)).query_pairs(_SAME_CORNER, output_type="ndarray")
+    shared = scipy.spatial.cKDTree(points / box_widths(tree)).query_pairs(
+        _SAME_CORNER, output_type="ndarray"
+    )
     # A merged leaf can touch a neighbour in the middle of a face, with no corner in common.
     past = points + _JUST_PAST * (points - middles(regions)[owners])
     reached = tree.node_of(np.clip(past, *tree.domain.box.T))
@@ -41,8 +41,10 @@ def connected_areas(tree: Tree, regions: Regions, chosen: Bools) -> Iterator[Int
     touching = (regions.nodes[beyond] == reached) & chosen[beyond]
     first = np.append(owners[shared[:, 0]], owners[touching])
     second = np.append(owners[shared[:, 1]], beyond[touching])
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(len(chosen),) * 2)
+    links = scipy.sparse.coo_array(
+        (np.ones(len(first), bool), (first, second)), shape=(len(chosen),) * 2
+    )
     members = np.flatnonzero(chosen)
-    labels = connected_components(links, directed=False)[1][members]
+    labels = scipy.sparse.csgraph.connected_components(links, directed=False)[1][members]
     order = np.argsort(labels, kind="stable")
     yield from np.split(members[order], np.flatnonzero(np.diff(labels[order])) + 1)

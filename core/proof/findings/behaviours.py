@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.spatial import cKDTree
+import scipy
 
 from core.arrays import Floats, Ints
 from core.proof.findings.areas import box_widths, middles
@@ -36,7 +36,7 @@ class Logged:
     points: Floats
     leaves: Ints
     actions: Floats
-    search: cKDTree
+    search: "scipy.spatial.cKDTree"
     widths: Floats
 
     @classmethod
@@ -44,7 +44,7 @@ class Logged:
         points = observations[tree.leaf_of(observations) >= 0]
         leaves, widths = tree.leaf_of(points), box_widths(tree)
         # Logs lie along a thin diagonal, where cells cut at their middle search far quicker.
-        search = cKDTree(points / widths, balanced_tree=False, compact_nodes=True)
+        search = scipy.spatial.cKDTree(points / widths, balanced_tree=False, compact_nodes=True)
         return cls(points, leaves, tree.actions_at(leaves, points), search, widths)
 
     def nearest(self, points: Floats) -> tuple[Floats, Ints]:

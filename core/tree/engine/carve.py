@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from core.arrays import Floats, Ints
-from core.jit import bare_kernel, inlined
+from core.jit import as_int, bare_kernel, inlined
 from core.tree.engine.cells import (
     Cells,
     copy,
@@ -51,7 +49,7 @@ def clip(cells: Cells, rows: Floats, margins: Floats) -> tuple[float, float, boo
 
     Returns the span that the last row had, and whether there was room.
     """
-    slot, low, high = np.int64(0), 0.0, 0.0
+    slot, low, high = as_int(0), 0.0, 0.0
     for index in range(len(rows)):
         low, high = span(cells, slot, rows[index])
         if low < -margins[index] and high > margins[index]:
@@ -64,7 +62,7 @@ def clip(cells: Cells, rows: Floats, margins: Floats) -> tuple[float, float, boo
 @bare_kernel
 def middle_of(cells: Cells, point: Floats) -> None:
     """Write a point inside the first cell."""
-    inner_point(cells, np.int64(0), point)
+    inner_point(cells, as_int(0), point)
 
 
 @inlined
@@ -87,7 +85,7 @@ def carve(cells: Cells, tree: Branches, waiting: Ints, row: Floats, out: Carved)
 
     Corners that do not fit are counted in `offsets` but not written.
     """
-    size, slot, count = dimension(cells), np.int64(0), 0
+    size, slot, count = dimension(cells), as_int(0), 0
     waiting[0] = out.offsets[0] = 0
     while slot >= 0:
         node = waiting[slot]

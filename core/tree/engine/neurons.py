@@ -7,7 +7,7 @@ Here each neuron adds its share when it is decided, so that all cells below inhe
 import numpy as np
 
 from core.arrays import Floats
-from core.jit import inlined, kernel
+from core.jit import as_int, inlined, kernel
 from core.tree.engine.cells import Cells, corner_count, dimension, side_of, spans
 from core.tree.engine.sides import ABOVE, ACROSS
 from core.tree.engine.state import CURSOR, LAYER, NEURONS, PHASE, Network, Stack
@@ -20,7 +20,8 @@ _NARROW = 4
 def magnitudes(network: Network, first: Floats) -> Floats:
     """Per neuron, the sum of the absolute terms behind its value: the scale of its rounding."""
     sizes = np.abs(network.bias)
-    sizes[0, : len(first)] = first
+    for neuron in range(len(first)):  # assigning to a slice would take numba seconds to compile
+        sizes[0, neuron] = first[neuron]
     for layer in range(len(network.widths) - 1):
         width = network.widths[layer + 1]
         for neuron in range(network.widths[layer]):
@@ -116,7 +117,7 @@ def sift(cells: Cells, network: Network, stack: Stack, slot: int) -> None:
     kept = seen = 0
     while seen < count:
         place = seen if eager else count - 1
-        kink = np.int64(undecided[place])
+        kink = as_int(undecided[place])
         side = side_of(cells, slot, stack.test, load_kink(network, stack, layer, kink, size))
         if side == ACROSS:
             if not eager:

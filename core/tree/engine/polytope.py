@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from core.arrays import Floats, Ints
-from core.jit import inlined, subroutine
+from core.jit import as_int, inlined, subroutine
 from core.tree.engine.sides import side_of_span
 
 MAX_DIMENSION = 6
@@ -62,9 +62,11 @@ def start(dimension: int, slots: int, room: int) -> Polytopes:
     return cells
 
 
-@intrinsic
-def _bit_count(_: Any, mask: Any) -> Any:
+def _population_count(_: Any, mask: Any) -> Any:
     return types.int64(mask), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+_bit_count: Any = intrinsic(_population_count)
 
 
 @inlined
@@ -229,8 +231,8 @@ def cut(cells: Polytopes, slot: int, row: Floats, margin: float) -> bool:
     if facet == 0 or max(above, below) + 2 * new >= len(cells.values):
         return False
     _place_new_corners(cells, slot, new, facet)
-    _assemble(cells, slot, np.int64(_BELOW), below, new, edges_below)
-    _assemble(cells, slot, np.int64(_ABOVE), above, new, edges_above)
+    _assemble(cells, slot, as_int(_BELOW), below, new, edges_below)
+    _assemble(cells, slot, as_int(_ABOVE), above, new, edges_above)
     return _join_new_corners(cells, slot, new)
 
 
@@ -291,7 +293,7 @@ def volume(cells: Polytopes, slot: int) -> float:
         return 0.0
     total = 0.0
     for edge in range(cells.counts[slot, 1]):
-        tail, head = np.int64(cells.edges[slot, edge, 0]), np.int64(cells.edges[slot, edge, 1])
+        tail, head = as_int(cells.edges[slot, edge, 0]), as_int(cells.edges[slot, edge, 1])
         shared = cells.facets[slot, tail] & cells.facets[slot, head]
         a, b = _from_first(cells, slot, tail), _from_first(cells, slot, head)
         candidates = shared & ~cells.facets[slot, 0]

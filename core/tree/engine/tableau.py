@@ -18,6 +18,7 @@ from core.tree.engine.sides import side_of_span
 EXTRA_MARGIN = 16.0
 _SMALLEST_PIVOT = 1e-11
 _GIVE = 1e-14
+_SHORTEST_STEP = 1e-7
 
 
 class Tableaus(NamedTuple):
@@ -227,6 +228,17 @@ def share_above(cells: Tableaus, slot: int, row: Floats) -> float:
     return 1 / (1 + (-low / high) ** np.sqrt(0.5 * cells.dimension))
 
 
+@inlined
+def _average_far_corners(cells: Tableaus, slot: int, point: Floats) -> None:
+    """Where more walls meet in the corner than it has columns: mix in the far side of each cut."""
+    size = cells.dimension
+    for line in range(size, cells.counts[slot]):
+        _set_objective(cells, slot, cells.cuts[line])
+        _climb(cells, slot, cells.cuts[line], cells.signs[slot, line], np.inf)
+        for axis in range(size):
+            point[axis] += (corner(cells, slot, 0, axis) - point[axis]) / (line - size + 2)
+
+
 @subroutine
 def inner_point(cells: Tableaus, slot: int, point: Floats) -> None:
     """From the corner, half way across the cell in the direction that leaves all tight walls."""
@@ -242,6 +254,8 @@ def inner_point(cells: Tableaus, slot: int, point: Floats) -> None:
             step = min(step, ((2.0 if slope > 0 else 0.0) - table[size, line]) / slope)
     for axis in range(size):
         point[axis] = table[size, axis] - 1 + point[axis] * max(step, 0.0) / 2
+    if step < _SHORTEST_STEP:
+        _average_far_corners(cells, slot, point)
 
 
 @inlined

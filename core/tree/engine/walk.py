@@ -9,7 +9,7 @@ argmax and conditions are further tests, and bounds skip splits that cannot chan
 import numpy as np
 
 from core.arrays import Floats
-from core.jit import bare_kernel, inlined, subroutine
+from core.jit import as_int, bare_kernel, inlined, subroutine
 from core.tree.engine import bounds
 from core.tree.engine.cells import Cells, copy, corner_count, cut, dimension, share_above, side_of
 from core.tree.engine.layout import ACTION, OPEN, OUTSIDE, SPLIT, Nodes
@@ -51,7 +51,7 @@ def _take(network: Network, gates: Gates, stack: Stack, slot: int, true: bool, s
     frame = stack.frames[slot]
     cursor = frame[CURSOR]
     if frame[PHASE] == NEURONS:
-        kink = np.int64(stack.undecided[slot, cursor - 1])
+        kink = as_int(stack.undecided[slot, cursor - 1])
         if decide(network, stack, slot, frame[LAYER] - 1, kink, true, size):
             frame[CURSOR] -= 1
         else:
@@ -174,7 +174,7 @@ def _find_test(
             if plan.shortcuts and _worth_looking(cells, network, stack, slot):
                 _shortcut(cells, network, stack, slot)
             if frame[PHASE] == NEURONS and frame[CURSOR] == count:
-                kink = np.int64(stack.undecided[slot, count - 1])
+                kink = as_int(stack.undecided[slot, count - 1])
                 load_kink(network, stack, frame[LAYER] - 1, kink, dimension(cells))
                 return SPLIT
         elif frame[PHASE] == NEURONS or (frame[PHASE] == ENTRY_GATE and frame[CURSOR] == INSIDE):
@@ -245,7 +245,7 @@ def walk(
             return PAUSED
         slot, frame = counters[TOP], stack.frames[counters[TOP]]
         stack.trail[frame[DEPTH]] = frame[TRUE_OF]
-        on_route, kind = stack.sizes[slot] != OFF_ROUTE, np.int64(OPEN)
+        on_route, kind = stack.sizes[slot] != OFF_ROUTE, as_int(OPEN)
         if on_route:
             kind = _find_test(cells, network, gates, stack, slot, plan, nodes.tests)
         tie = kind == _TIE
@@ -263,11 +263,11 @@ def walk(
                 # The action jumps here, so rounding must not carry the border to the true branch.
                 nodes.tests[place, size] -= test[size + 1] / 2
             _divide_size(cells, stack, slot, plan)
+            needs_cells = not _is_last_test(network, gates, stack, slot)
             if tie:
                 copy(cells, slot, slot + 1)
-            elif not _is_last_test(network, gates, stack, slot):
-                if not cut(cells, slot, test, test[size + 1] / 2):
-                    return CRAMPED
+            elif needs_cells and not cut(cells, slot, test, test[size + 1] / 2):
+                return CRAMPED
             _branch(network, gates, stack, slot, size)
         elif kind == ACTION:
             for output in range(nodes.maps.shape[1]):

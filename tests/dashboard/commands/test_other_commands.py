@@ -114,8 +114,17 @@ def test_training_takes_a_new_folder_and_its_actors_simulate(voltleaf):
     simulated = voltleaf("simulate", "tiny.toml", *sides, "-o", "log.csv", "--json")
     assert simulated.data["rows"] == len(load_log("log.csv").voltages) == 96
 
+    voltleaf("tree", "tiny-study-2/attacker.onnx", "--box", "0.8:1.2", "-o", "tree.json")
+    sides[1] = "tree.json"
+    assert voltleaf("simulate", "tiny.toml", *sides, "-o", "by-tree.csv").status == 0
+    assert (
+        abs(load_log("by-tree.csv").voltages - load_log("log.csv").voltages).max(axis=None) < 1e-8
+    )
+    assert voltleaf("simulate", "tiny.toml", *sides, "--sign", "absorbs", "-o", "x.csv").status == 2
+
 
 def test_the_manuals_examples_run(voltleaf):
-    lines = "".join(re.findall(r"```sh\n(.*?)```", MANUAL, re.DOTALL)).splitlines()
+    page = (Path(__file__).parents[3] / "docs" / "commands.md").read_text(encoding="utf-8")
+    lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
     assert len(lines) >= 4
     assert [voltleaf(*shlex.split(line)[1:]).status for line in lines] == [0] * len(lines)
