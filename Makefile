@@ -21,6 +21,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: kernels browser
+	$(BIN)/pip install --disable-pip-version-check --quiet --constraint requirements.txt --editable ".[bench]"
 	@status=0; for name in $(BENCHMARKS); do \
 		echo "== $$name"; $(ONE_THREAD) $(BIN)/python -m tests.benchmarks.$$name || status=1; \
 	done; exit $$status
@@ -43,4 +44,5 @@ $(INSTALLED): requirements.txt pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --disable-pip-version-check --progress-bar off -r requirements.txt
 	$(BIN)/pip install --disable-pip-version-check --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q core dashboard
 	touch $@

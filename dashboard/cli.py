@@ -28,6 +28,7 @@ from dashboard.commands import (
     train,
     tree,
 )
+from dashboard.commands.files import located
 from dashboard.commands.frame import Status, as_command, print_json
 
 COMMANDS = {
@@ -91,7 +92,7 @@ def _with_command(arguments: list[str]) -> list[str]:
     if first == "--json" and set(arguments[1:2]) & COMMANDS.keys():
         return [arguments[1], first, *arguments[2:]]
     close = get_close_matches(first, COMMANDS, n=1, cutoff=0.7)
-    if close and first.isalpha() and not Path(first).exists():
+    if close and first.isalpha() and not located(Path(first)).exists():
         raise InputError(f"{first!r} is neither a command nor a file. Did you mean {close[0]}?")
     return ["serve", *arguments]
 

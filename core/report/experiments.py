@@ -22,7 +22,7 @@ def trust_series(steps: pd.DataFrame, most: int = 5000) -> dict[str, Any]:
     table = table.assign(**{who: 100 * acted.count(who) / acted.len() for who in _ACTORS})
     means = table.groupby(np.arange(len(steps)) // size).mean()
     columns = means.astype(object).where(means.notna(), None).to_dict("list")
-    return {"step": steps["step"].tolist()[::size], "size": size, **columns}  # type: ignore[dict-item]
+    return {"step": steps["step"].tolist()[::size], "size": size, **columns}
 
 
 def trust_figure(series: dict[str, Any], approvals: list[int]) -> Figure:

@@ -92,7 +92,9 @@ class Frame:
         return self.lift[:-1, -1]
 
     def to_inputs(self, local: Floats) -> Floats:
-        return local @ self.lift[:-1, :-1].T + self.origin
+        points = local @ np.ascontiguousarray(self.lift[:-1, :-1].T)
+        points += self.origin
+        return points
 
     def rooms(self) -> Iterator[Room]:
         """What to try in turn, until a walk has enough room."""

@@ -57,7 +57,7 @@ def _row(tree: Tree, action: object) -> Floats:
         alone, tied = (parse(f"{left} <= {text}", signature) for left in ("0", "act_0"))
     except InputError as error:
         raise InputError(f"{refusal} Write it like 1.5 or 30 * (1 - obs_0).") from error
-    atom, *others = conjuncts(tied) or [None]
+    atom, *others = conjuncts(tied) or [tied]
     if others or not isinstance(atom, Atom) or not tree.domain.on_inputs(alone):
         raise InputError(f"{refusal} Use one rule for each straight part.")
     terms = [*atom.weights[:inputs], atom.constant]

@@ -1,25 +1,20 @@
 """What one slider move costs the server, and how soon the page is up."""
 
-import subprocess
+import json
 import sys
 from statistics import median
 from time import perf_counter
+from urllib.request import Request, urlopen
 
 from core.study.model import Study
 from core.tree.warmup import warm_up
 from dashboard.server import create_server
+from tests.dashboard.processes import running
 from tests.nets import random_actor
 from tests.report.samples import field_study, large_study, on_grid
 
 MOVES = 30
 MOST_MEGABYTES = 1.5
-_START = """
-from dashboard.server import create_server
-from tests.benchmarks.page import Client
-client = Client(create_server(), "")
-assert client.browser.get("/").status_code == 200
-client.send()
-"""
 
 
 class Client:
@@ -62,6 +57,18 @@ def first_answer(name, study):
     print(f"{name:32} first answer {seconds:.2f} s (target 1); {size / 1e6:.2f} MB")
 
 
+def start_to_first_answer():
+    command = [sys.executable, "-m", "dashboard", "--port", "0", "--no-browser", "--json"]
+    question = json.dumps({"query": "", "edits": [], "stamps": {}}).encode()
+    start = perf_counter()
+    with running(command) as process:
+        url = json.loads(process.stdout.readline())["url"]
+        urlopen(url).read()
+        asked = Request(f"{url}explain/answer", question, {"Content-Type": "application/json"})
+        assert not json.load(urlopen(asked))["failure"]
+        return perf_counter() - start
+
+
 def main():
     warm_up()
     for key in ("duel", "paper"):
@@ -73,9 +80,8 @@ def main():
     drag("525,600 rows of 50 buses", field_study(525_600, 50), "step=9", 0.8, 1.2, 300)
     for widths in ((5, *[50] * 6, 5), (14, 256, 256, 1), (100, 256, 256, 4)):
         first_answer("-".join(map(str, widths)), large_study(widths, 2688))
-    start = perf_counter()
-    subprocess.run([sys.executable, "-c", _START], check=True)
-    print(f"{'From start to the first answer':32} {perf_counter() - start:.2f} s (target 3)")
+    times = [start_to_first_answer() for _ in range(3)]
+    print(f"{'From start to the first answer':32} median {median(times):.2f} s (target 3)")
 
 
 if __name__ == "__main__":

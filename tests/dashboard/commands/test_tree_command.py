@@ -68,7 +68,7 @@ def test_what_is_stated_about_bare_weights_reaches_the_tree(voltleaf):
     stated += " --mode step --device-limit -3:3 --input-names V1,V2 --input-kinds voltage"
     run = voltleaf("tree", "bare.safetensors", *stated.split())
     assert "lowers Q wherever the mean voltage is below 1.000 p.u." in run.out
-    assert "+1.5 kvar below 0.970" in run.out
+    assert "lowers Q by 1.5 kvar below 0.970" in run.out
 
 
 @pytest.mark.parametrize(
