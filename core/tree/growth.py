@@ -97,6 +97,7 @@ def _finish_in_threads(
                     built[running.pop(task)] = task.result()
         finally:
             meter.limit = -np.inf  # whatever still runs stops at its next pause
+            pool.shutdown(cancel_futures=True)
     return joined(runs(route))
 
 
