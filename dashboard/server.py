@@ -40,8 +40,9 @@ def warm_in_background() -> Thread:
             print(
                 "First start: compiling the engine. The first tree waits for it.", file=sys.stderr
             )
-        warm_up()
+        warm_up([2])
         import_module("core.formula.printing")
+        warm_up()
         if compiling:
             print("The engine is compiled. Later starts skip this.", file=sys.stderr)
 

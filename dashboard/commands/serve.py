@@ -1,5 +1,6 @@
 """voltleaf serve, which is also what runs when no command is named."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,8 @@ def serve(
     link: LinkOptions,
 ) -> Outcome:
     """Open the dashboard, with these files or the bundled studies."""
+    # Imports make little garbage, and collecting between them takes a tenth of the start.
+    gc.set_threshold(50_000)
     from core.study.opening import open_files
     from dashboard import server
 

@@ -32,7 +32,7 @@ ROWS = [
     ((6, 16, 16, 1), "v6_16x16", "affinitree", 50),
     ((14, 8, 8, 1), "v14_8x8", "affinitree", 15),
 ]
-MILLION_LEAVES = [(2, 1400, 1400, 1), (4, 64, 64, 1), (6, 28, 26, 1)]
+MILLION_LEAVES = [(3, 110, 110, 1), (4, 48, 48, 1), (6, 22, 21, 1)]
 
 
 def best_time(run, seconds=1.5):
