@@ -7,6 +7,7 @@ from dash.development.base_component import Component
 from flask import Response
 
 from core.study.model import Study
+from dashboard import visitor
 from dashboard.catalog import Catalog
 from dashboard.locations import ASSETS
 from dashboard.pages import PAGES
@@ -44,6 +45,7 @@ def create_app(opened: Study | None = None, workspace: Path | None = None) -> Da
         response.headers.setdefault("Content-Security-Policy", _CONTENT_POLICY)
         return response
 
+    visitor.register(app.server)
     for page in PAGES:
         page.register(app, catalog)
     return app
