@@ -1,14 +1,19 @@
 """The runs of a log. Episodes may share timestamps, so a time series shows one run at a time."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from core.arrays import Bools, Floats
 from core.errors import InputError
 from core.log.model import Log
 from core.log.table import from_table, to_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from core.errors import InputError, MissingOptions
 from core.limits import GB, LOG_BYTES, check_archive, check_file_size
 from core.log.model import Log
 from core.log.options import LogOptions
-from core.log.readers.pandapower import voltage_file
 
 # Tables are read whole into memory; a store is read row by row.
 TABLE_BYTES = 2 * GB
@@ -33,6 +32,8 @@ def load_log(path: str | Path, **options: Any) -> Log:
     The keywords are the fields of `LogOptions`. Where the file is ambiguous,
     `MissingOptions.options` names those that settle it.
     """
+    from core.log.readers.pandapower import voltage_file
+
     stated, path = LogOptions.of(options), Path(path)
     path = voltage_file(path) if path.is_dir() else path
     check_file_size(path, LOG_BYTES)

@@ -5,14 +5,18 @@ voltage:NAME, undefended:NAME, signal:NAME, obs:AGENT:NAME, action:AGENT:NAME,
 setpoint:AGENT:NAME and reward:AGENT.
 """
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
-
-import pandas as pd
 
 from core.errors import InputError
 from core.log.model import Log, Trace
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 STEP_COLUMNS = ("time", "phase", "episode", "training", "period")
 BUS_COLUMN = re.compile(r"V\d+")
@@ -56,6 +60,8 @@ def named_columns(log: Log) -> dict[str, pd.Series]:
 
 
 def to_table(log: Log) -> pd.DataFrame:
+    import pandas as pd
+
     columns = {name: log.steps[name] for name in STEP_COLUMNS if name in log.steps}
     for name, values in _prefixed(log.voltages, "").items():
         columns[name if BUS_COLUMN.fullmatch(name) else f"voltage:{name}"] = values
@@ -66,6 +72,8 @@ def to_table(log: Log) -> pd.DataFrame:
 
 def from_table(table: pd.DataFrame, notes: tuple[str, ...] = ()) -> Log:
     """The inverse of `to_table`."""
+    import pandas as pd
+
     groups: dict[tuple[str, str], dict[str, pd.Series]] = defaultdict(dict)
     for column in table:
         if BUS_COLUMN.fullmatch(column):

@@ -1,12 +1,16 @@
 """Write a log as Voltleaf's own CSV, which `load_log` reads back without loss."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
-
-import pandas as pd
+from typing import TYPE_CHECKING
 
 from core.log.model import Log
 from core.log.table import to_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
 _FORMULA_START = r"'*[=+\-@\t\r]"

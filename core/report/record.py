@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-import pandas as pd
 
 from core.arrays import Floats, Ints
 from core.errors import InputError
@@ -54,7 +53,7 @@ class Record:
         time = self.log.steps.get("time")
         if time is None or time.iloc[self.rows].isna().any():
             return self.rows
-        return pd.DatetimeIndex(time.iloc[self.rows]).tz_localize(None).to_numpy("datetime64[ms]")
+        return time.iloc[self.rows].dt.tz_localize(None).to_numpy("datetime64[ms]")
 
     @property
     def dated(self) -> bool:
@@ -112,7 +111,7 @@ class Record:
         if not self.dated:
             return f"step {self.rows[place]}"
         seconds = ":%S" if self.interval < np.timedelta64(60, "s") else ""
-        return str(pd.Timestamp(self.times[place]).strftime(f"%a %d %b %Y %H:%M{seconds}"))
+        return f"{self.times[place].item():%a %d %b %Y %H:%M{seconds}}"
 
 
 @lru_cache(maxsize=8)

@@ -1,11 +1,12 @@
 """Match a log's columns to an actor's inputs and outputs."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-import pandas as pd
 
 from core.actor.network import Actor
 from core.actor.signature import Input, Output
@@ -16,6 +17,9 @@ from core.log.model import Log, Trace
 from core.log.names import MOSAIK_UID, bus_name, formula_name, listed, names_voltage
 from core.log.table import named_columns
 from core.study.model import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 How = Literal["trace", "chosen", "name", "proposed"]
 _REASONS = {

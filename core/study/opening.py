@@ -14,7 +14,6 @@ from core.log.readers.palaestrai_db import is_store
 from core.study.folder import MANIFEST, load_study
 from core.study.linking import link, with_input_names
 from core.study.model import Study
-from core.study.store import load_store
 
 
 def open_files(paths: Sequence[str | Path], **options: Any) -> Study:
@@ -44,6 +43,8 @@ def open_files(paths: Sequence[str | Path], **options: Any) -> Study:
     if wholes and wholes[0].is_dir():
         study = load_study(wholes[0])
     elif wholes:
+        from core.study.store import load_store
+
         study = load_store(wholes[0], (stated.get if actors else stated.pop)("normalizer", None))
     if unused := [*(() if actors else stated), *(() if logs else log_options)]:
         raise InputError(f"The option {unused[0]} applies to none of these files. Leave it out.")
