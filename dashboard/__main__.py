@@ -1,5 +1,5 @@
 """`python -m dashboard` is the `voltleaf` command."""
 
-from dashboard.cli import main
+from dashboard.cli import run
 
-raise SystemExit(main())
+run()

@@ -14,7 +14,9 @@ from core.actor.network import Actor
 from core.arrays import Floats
 from core.errors import InputError
 from core.tree import growth
+from core.tree.compiling import compile_once
 from core.tree.domain import Domain
+from core.tree.engine import polygon
 from core.tree.engine.layout import OPEN, Nodes
 from core.tree.engine.merge import merge_equal
 from core.tree.grafting import joined, pieces
@@ -125,6 +127,8 @@ def _grow(
     for room in domain.frame.rooms():
         try:
             started = perf_counter()
+            if room.kind not in _compiled:
+                compile_once(plane_only=room.kind is polygon)
             walker = Walker(actor, domain, room, compress)
             if room.kind not in _compiled:  # compiling does not count against the budget
                 walker.run(min_size=1.0)

@@ -14,7 +14,8 @@ from core.report.trees import Built
 from core.report.view import View, checked, opening_view
 from core.study.model import Study
 from core.tree.build import build_tree
-from core.tree.warmup import DIMENSIONS, is_compiled, warm_up
+from core.tree.compiling import DIMENSIONS
+from core.tree.warmup import warm_up
 from dashboard.commands.frame import Outcome, Status, progress
 from dashboard.commands.options import TreeOptions, each_range, read_range
 
@@ -60,7 +61,7 @@ def build(study: Study, view: View, options: TreeOptions) -> Explanation:
     actor = study.actors[checked(study, view).agent]
     free = sum(low < high for low, high in view.box)
     kernels = [max(each for each in DIMENSIONS if each <= max(free, min(DIMENSIONS)))]
-    with progress("Loading the engine" if is_compiled(kernels) else "Compiling the engine, once"):
+    with progress("Loading the engine"):
         warm_up(kernels)
     with progress("Building the tree") as advance:
         start = perf_counter()

@@ -5,13 +5,13 @@ from dash.development.base_component import Component
 
 from core.report import captions, wording
 from core.report.explanation import Explanation
-from core.tree.warmup import is_compiled
+from core.tree.compiling import is_compiled
 from dashboard.panels.part import Part, Updates, tree_basis, view_without
 
 
 def layout() -> Component:
     waiting = "Building the tree…"
-    if not is_compiled():
+    if not is_compiled(plane_only=True):
         waiting = "Compiling the tree engine. This happens once, and can take a minute…"
     small = [html.Span(id="small-print"), html.Span(id="coverage")]
     answer = [html.H1(id="sentence"), html.P(id="story"), html.P(small, className="small")]

@@ -7,7 +7,7 @@ from typing import Any
 from dash import html
 from dash.development.base_component import Component
 
-from core.tree.warmup import is_compiled
+from core.tree.compiling import is_compiled
 from dashboard.panels.job import JobBar
 from dashboard.panels.part import Updates
 from dashboard.panels.widgets import button
@@ -19,7 +19,7 @@ def badge(words: str, verdict: str = "") -> Component:
 
 
 def headline(page: str, waiting: str, bar: JobBar) -> Component:
-    if not is_compiled():
+    if not is_compiled(plane_only=True):
         waiting = "Compiling the tree engine. This happens once, and can take a minute…"
     again = button(
         "Try for longer", "start", {"id": f"{page}-again", "hidden": True}, value="longer"
