@@ -1,4 +1,4 @@
-"""Starting, watching and cancelling jobs."""
+"""Starting, watching and cancelling jobs. Nothing here waits for Redis."""
 
 import os
 import secrets
@@ -10,57 +10,129 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
+from filelock import Timeout
 from platformdirs import user_cache_path
 
 from core.errors import InputError
-from dashboard.jobs.board import Board
-from dashboard.jobs.status import Status
+from dashboard.jobs import attending
+from dashboard.jobs.attending import Reporter, packed, unpacked
+from dashboard.jobs.folder import FolderBoard
+from dashboard.jobs.settings import job_limit, redis_url
+from dashboard.jobs.status import LOST, STARTING, UNKNOWN, Status
+from dashboard.visitor import visitor
 
 MOST_UNFINISHED = 24
+_INTERRUPTED = attending.unstored("Voltleaf stopped meanwhile; look in the Library first.")
 
 
 class Jobs:
-    """A job's id cannot be guessed, so only the browser that started it can see or cancel it.
+    """Whoever has a job's id can follow it, but only the visitor who started it can cancel it.
 
-    VOLTLEAF_JOBS is how many run at once; the rest wait.
+    VOLTLEAF_JOBS is how many run at once; the rest wait. With REDIS_URL they run on workers.
     """
 
     def __init__(self, folder: Path | None = None, limit: int | None = None) -> None:
-        self._board = Board(folder or user_cache_path("voltleaf") / "jobs")
-        self._limit = limit or max(int(os.environ.get("VOLTLEAF_JOBS", 2)), 1)
+        self._board = FolderBoard(folder or user_cache_path("voltleaf") / "jobs")
+        self._limit = limit
 
-    def start(self, work: Callable[..., Any], *arguments: Any) -> str:
-        """Run `work(report, *arguments)`, a module's own function, in a process of its own."""
-        if self._board.unfinished() >= MOST_UNFINISHED:
+    def start(
+        self, work: Callable[..., Any], *arguments: Any, keep: Callable[[Any], Any] | None = None
+    ) -> str:
+        """Run `work(report, *arguments)`, a module's own function, maybe twice and elsewhere.
+
+        `keep` then runs once on this machine, with what `work` returned, and gives the result.
+        """
+        if self.resume() >= MOST_UNFINISHED:
             raise InputError(f"{MOST_UNFINISHED} jobs are already under way. Try again later.")
-        job, folder = secrets.token_hex(16), self._board.folder
-        command = [sys.executable, "-P", "-m", "dashboard.jobs.runner"]
+        job, remote, limit = secrets.token_hex(16), bool(redis_url()), self._limit or job_limit()
+        entries = {"order": packed((work, arguments)), "owner": visitor().encode()}
+        if keep:
+            entries["keep"] = packed(keep)
+        if remote:
+            entries["remote"] = b""
         try:
-            self._board.open(job, (work, arguments))
-            process = subprocess.Popen(
-                [*command, folder, job, str(self._limit)],
-                stdin=subprocess.DEVNULL,
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            )
+            self._board.open(job, **entries)
+            self._adopt(job) if remote else self._launch(job, limit)
         except OSError as error:
+            self.cancel(job)
             raise InputError(f"The job could not start: {error.strerror}.") from error
-        Thread(target=self._await_exit, args=(process, job), daemon=True).start()
         return job
 
-    def _await_exit(self, process: "subprocess.Popen[bytes]", job: str) -> None:
-        process.wait()
-        with suppress(OSError):
-            self._board.mark(job, "exited")
-
     def status(self, job: str) -> Status:
-        return self._board.status(job)
+        board = self._board
+        if not board.knows(job):
+            return UNKNOWN
+        if (status := board.status(job)) is not LOST:
+            return status
+        if board.has(job, "open") and (board.has(job, "remote") or board.has(job, "result")):
+            self._adopt(job)
+            return STARTING
+        return _INTERRUPTED if board.stores(job) and board.has(job, "result") else LOST
 
     def result(self, job: str) -> Any:
-        """What the work returned. Results are kept for a day."""
+        """What `keep` returned, or else the work. Results are kept for a day."""
         if (status := self.status(job)).state != "done":
             raise InputError(status.message if status.ended else "The job has not finished yet.")
-        return self._board.get(job, "result")
+        return unpacked(self._board, job, "kept" if self._board.stores(job) else "result")
+
+    def is_mine(self, job: str) -> bool:
+        return self._board.knows(job) and self._board.read(job, "owner") == visitor().encode()
 
     def cancel(self, job: str) -> None:
-        if self._board.knows(job):
-            self._board.mark(job, "cancel")
+        """Ignored for another visitor's job, and for one that is already storing its result."""
+        if self.is_mine(job):
+            self._board.move(job, "open", "cancel")
+
+    def store_again(self, job: str) -> None:
+        """Give an `unstored` job's `keep` another try."""
+        if self.status(job).unstored:
+            with suppress(Timeout), self._board.life(job).acquire(timeout=1):
+                if self._board.has(job, "result") and self._board.move(job, "closed", "open"):
+                    self._board.post(job, STARTING)
+            self._adopt(job)
+
+    def resume(self) -> int:
+        """Take over the jobs of server processes that are gone, and count the unfinished."""
+        count = 0
+        for job in self._board.jobs():
+            if self.status(job).ended:
+                self._board.sweep(job)
+            else:
+                count += 1
+        return count
+
+    def _launch(self, job: str, limit: int) -> None:
+        arguments = [str(self._board.folder), job, str(limit)]
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "dashboard.jobs.runner", *arguments],
+            stdin=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        )
+
+        def exits(seconds: float) -> bool:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(seconds)
+            return process.returncode is not None
+
+        watch = (self._board, job, exits, process.kill)
+        Thread(target=attending.supervise, args=watch, daemon=True).start()
+
+    def _adopt(self, job: str) -> None:
+        Thread(target=self._attend, args=(job,), daemon=True).start()
+
+    def _attend(self, job: str) -> None:
+        """For a job that needs no process here: its work is done, or is a worker's."""
+        board = self._board
+        patience = attending.patience_for(board, job)
+
+        def fetch(report: Reporter) -> bytes:
+            if (result := board.read(job, "result")) is not None:
+                return result
+            from dashboard.jobs.dispatch import delegate
+
+            return delegate(report, patience)
+
+        # Those who only look hold the lock for a moment. Whoever holds it longer has the job.
+        with suppress(Timeout), board.life(job).acquire(timeout=0.5):
+            if board.has(job, "open"):
+                attending.attend(Reporter(board, job), fetch, patience)
