@@ -1,1 +1,2 @@
-web: gunicorn --config python:dashboard.gunicorn_settings --bind 127.0.0.1:${PORT:-8050} dashboard.wsgi:application
+web: gunicorn --config python:dashboard.gunicorn_settings dashboard.wsgi:application
+worker: voltleaf worker

@@ -8,6 +8,7 @@ from flask import Response
 
 from core.study.model import Study
 from dashboard import visitor
+from dashboard.access import login
 from dashboard.catalog import Catalog
 from dashboard.locations import ASSETS
 from dashboard.pages import PAGES
@@ -36,6 +37,9 @@ def create_app(opened: Study | None = None, workspace: Path | None = None) -> Da
             for each in PAGES
         ]
         tools = [] if page is None else page.tools()
+        if login.is_required():
+            sign_out = html.Button("Sign out", id="sign-out", type="submit")
+            tools = [*tools, html.Form(sign_out, action=login.LOGOUT, method="post")]
         bar = html.Header([html.Strong("Voltleaf"), html.Nav(links), *tools], className="bar")
         missing = html.P("There is no such page. Choose one above.", className="empty")
         return [bar, missing if page is None else page.layout(catalog)]

@@ -1,33 +1,56 @@
-"""Serves the dashboard on this machine."""
+"""Serves the dashboard."""
 
 import errno
 import logging
 import socket
-import sys
 import webbrowser
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
-from flask import Flask
+from flask import Flask, request
 from flask_compress import Compress
+from platformdirs import user_data_path
 from werkzeug.serving import make_server
 
 from core.errors import InputError
 from core.study.model import Study
-from core.tree.warmup import is_compiled, warm_up
-from dashboard.loopback import guarded, require_loopback
+from core.tree.compiling import is_compiled
+from core.tree.warmup import warm_up
+from dashboard.access import login
+from dashboard.access.guard import guarded
+from dashboard.access.ledger import Ledger
+from dashboard.access.settings import Access
+
+QUESTION_BYTES = 16 * 10**6
+# The Lab's files travel inside a callback, as base64. Other uploads have limits of their own.
+CALLBACK_BYTES = 300 * 10**6
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def create_server(opened: Study | None = None, workspace: Path | None = None) -> Flask:
     """The dashboard as a WSGI application, the same under every server."""
     from dashboard.app import create_app
 
+    access = Access.from_environment()
     server = create_app(opened, workspace).server
-    # The lightest levels: a slider move waits for them, and the network is only loopback.
+    # The lightest levels, since a slider move waits for them.
     server.config.update(COMPRESS_LEVEL=1, COMPRESS_BR_LEVEL=1, COMPRESS_ZSTD_LEVEL=1)
     Compress(server)
-    server.wsgi_app = guarded(server.wsgi_app)
+
+    @server.get("/health")
+    def health() -> dict[str, str]:
+        return {"status": "ok", "engine": "ready" if is_compiled() else "compiling"}
+
+    @server.before_request
+    def limit_body() -> None:
+        is_callback = request.path == "/_dash-update-component"
+        request.max_content_length = CALLBACK_BYTES if is_callback else QUESTION_BYTES
+
+    if access.password:
+        folder = workspace or user_data_path("voltleaf", False)
+        login.register(server, Ledger(folder / "access", access.password))
+    server.wsgi_app = guarded(server.wsgi_app, access)
     return server
 
 
@@ -35,16 +58,9 @@ def warm_in_background() -> Thread:
     """Load what the first tree and the first card need, while the browser loads the page."""
 
     def warm() -> None:
-        compiling = not is_compiled()
-        if compiling:
-            print(
-                "First start: compiling the engine. The first tree waits for it.", file=sys.stderr
-            )
         warm_up([2])
         import_module("core.formula.printing")
         warm_up()
-        if compiling:
-            print("The engine is compiled. Later starts skip this.", file=sys.stderr)
 
     thread = Thread(target=warm, name="warm-up", daemon=True)
     thread.start()
@@ -53,12 +69,16 @@ def warm_in_background() -> Thread:
 
 def listen(host: str, port: int) -> socket.socket:
     """Take the port before anything slow is loaded, so that a refusal comes at once."""
-    require_loopback(host)
+    Access.from_environment().check_address(host)
     address = "127.0.0.1" if host.lower() == "localhost" else host
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         return socket.create_server((address, port), family=family)
     except OSError as error:
+        if isinstance(error, socket.gaierror) or error.errno == errno.EADDRNOTAVAIL:
+            raise InputError(
+                f"{host!r} is not an address of this machine. 0.0.0.0 stands for all of them."
+            ) from error
         busy = error.errno == errno.EADDRINUSE
         cause = "is in use, perhaps by another Voltleaf" if busy else f"failed: {error.strerror}"
         raise InputError(
@@ -71,7 +91,8 @@ class Site:
 
     def __init__(self, listener: socket.socket, application: Flask) -> None:
         host, self.port = listener.getsockname()[:2]
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}/"
+        name = _LOOPBACK_FOR.get(host, host)
+        self.url = f"http://{f'[{name}]' if ':' in name else name}:{self.port}/"
         self._server = make_server(host, self.port, application, True, fd=listener.fileno())
 
     def run(self, open_browser: bool) -> None:

@@ -4,6 +4,7 @@ from dash import Dash
 from flask import Response, request
 
 from core.errors import InputError
+from core.limits import LOG_BYTES
 from core.workspace.staging import Batch, sweep
 from dashboard.catalog import Catalog
 
@@ -15,11 +16,17 @@ def register(app: Dash, catalog: Catalog) -> None:
         try:
             folder, name = catalog.workspace.folder, request.args.get("name", "")
             batch = Batch(folder, request.args.get("batch", ""))
+            size = request.args.get("size", type=int)
             if request.method == "PUT":
-                batch.receive(name, request.content_length or 0, request.stream)
+                # A proxy may pass the file on in chunks, without its length.
+                size = size if request.content_length is None else request.content_length
+                if size is None or size < 0:
+                    raise InputError("The upload does not state its size. Add the file again.")
+                request.max_content_length = LOG_BYTES  # the batch knows each kind's own limit
+                batch.receive(name, size, request.stream)
             else:
                 sweep(folder)
-                batch.check_room(name, request.args.get("size", 0, type=int))
+                batch.check_room(name, size or 0)
         except InputError as error:
             return Response(str(error), mimetype="text/plain")
         return Response(status=204)

@@ -21,7 +21,7 @@ def serve(
         int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")
     ] = 8050,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="A loopback address; any other is refused.")
+        str, Option(metavar="ADDRESS", help="Any but loopback needs VOLTLEAF_PASSWORD.")
     ] = "127.0.0.1",
     workspace: Annotated[
         Path | None, Option(metavar="DIR", help="The folder for what you store.")
