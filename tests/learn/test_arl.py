@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,13 @@ from core.errors import InputError
 from core.grid.model import Grid
 from core.grid.scenario import load_scenario, save_scenario
 from core.learn.arl import Run, Settings, run_arl
-from core.learn.arl.discriminator import Discriminator, Proposal, WorldModel, pt1
-from core.learn.arl.extraction import first_rules
+from core.learn.arl.discriminator import Discriminator, Forecast, Proposal, WorldModel, pt1
+from core.learn.arl.extraction import default_properties, first_rules
+from core.learn.curriculum import learn
 from core.workspace import Workspace
 from core.workspace.rules import Repository
 from dashboard.cli import main
+from dashboard.locations import ASSETS
 from tests.benchmarks.arl import trained
 
 PLAN = load_scenario("duel").changed(
@@ -45,9 +48,10 @@ def test_safety_decides_first_then_trust_then_the_better_forecast():
     adaptive = Proposal(some, np.array([-0.05, -0.01, 0.0, 0.0]))
     rules = Proposal(np.array([[0], [0], [0], [np.nan]]), np.array([-1, -0.1, -0.005, 0]))
     voltages = np.array([[1.05, 1.01, 1.01, 1.05], [1.005] * 4])[..., None]
-    assert judge.choose(adaptive, rules, voltages)[0].tolist() == [True, False, True, False]
+    model = Forecast(voltages, voltages, voltages)
+    assert judge.choose(adaptive, rules, model)[0].tolist() == [True, False, True, False]
     assert judge.trust == pytest.approx([-0.03, -0.005])
-    assert judge.choose(adaptive, rules, voltages)[0].tolist() == [True, True, True, False]
+    assert judge.choose(adaptive, rules, model)[0].tolist() == [True, True, True, False]
 
 
 @pytest.mark.parametrize("error", [0.0, 0.1])
@@ -57,7 +61,60 @@ def test_the_world_model_foresees_the_grid_without_knowing_the_attack(grid, erro
     after = grid.voltages(rows, np.array([[-1.0, 1.5]]))[:, sensors]
     model = WorldModel(grid, error)
     foreseen = model.predict(rows, before, np.array([[0.2]]), np.array([[[9.0]]]))
-    assert np.abs(foreseen[0] - after).max() < 0.1 * np.abs(after - before).min()
+    assert np.abs(foreseen.voltages[0] - after).max() < 0.1 * np.abs(after - before).min()
+
+
+def test_a_proposal_is_judged_after_the_worst_attack_seen_so_far(grid):
+    rows, sensors, own = np.array([40]), grid.sensors["defender"], np.zeros((1, 1))
+    model, cancel_or_hold = WorldModel(grid, 0.0), np.array([[[1.1]], [[0.0]]])
+
+    def rules_act_after(attack):
+        measured = grid.voltages(rows - 1, np.array([[attack, 0.0]]))[:, sensors]
+        foreseen = model.predict(rows, measured, own, cancel_or_hold)
+        judge = Discriminator("deviation", Settings())
+        judge.trust[:] = 0, -1
+        proposals = (Proposal(each, np.zeros(1)) for each in cancel_or_hold)
+        return judge.choose(*proposals, foreseen)[0].item(), foreseen
+
+    assert not rules_act_after(-1.5)[0]
+    rules_act_after(1.5)
+    by_rules, foreseen = rules_act_after(-1.5)
+    assert by_rules
+    reversed_attack = grid.voltages(rows, np.array([[1.5, 1.1]]))[:, sensors]
+    assert foreseen.highest[0] == pytest.approx(reversed_attack, abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def duel(grid):
+    attacked = copy(grid)
+    attacked.scenario = PLAN.changed(
+        attacker={"controller": "learner"}, training={"random_attacks": 0}
+    )
+    return attacked
+
+
+def test_the_first_rules_leave_the_oscillating_attacker_little(duel):
+    attacker = core.load_actor(ASSETS / "studies" / "duel" / "attacker.onnx")
+    gentle, full = Run(), Run(Settings("integral"))
+    for run in (gentle, full):
+        list(learn(duel, {"attacker": attacker}, arrange=run.arrange))
+    assert gentle.summary()["outside"] < full.summary()["outside"] / 2
+
+
+@pytest.mark.parametrize(
+    ("attacked", "first", "verdicts"),
+    [
+        (True, None, {"proven"}),
+        (True, "integral", {"proven", "violated"}),
+        (False, "integral", {"proven"}),
+    ],
+)
+def test_rules_that_take_the_bait_fail_where_an_attacker_answers(
+    grid, duel, attacked, first, verdicts
+):
+    grid = duel if attacked else grid
+    tree, properties = first_rules(grid, Settings(first)), default_properties(grid, (0.97, 1.03))
+    assert {core.check(tree, tree.domain.box, each).verdict for each in properties} == verdicts
 
 
 def test_the_rules_keep_exploration_in_the_band(grid):
@@ -66,6 +123,7 @@ def test_the_rules_keep_exploration_in_the_band(grid):
     assert outside == run.summary()["outside"] <= trained(grid)[0] / 2
     assert run.summary()["by_adaptive"] > 0
     assert [each.approved for each in run.candidates] == [False, False]
+    assert "The last one is refused" in run.summary()["sentence"]
 
 
 def test_without_rules_the_learner_acts_until_a_candidate_is_approved(quick):

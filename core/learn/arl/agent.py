@@ -71,7 +71,8 @@ class ArlAgent(Agent):
         by_rules, modelled = self._judge.choose(adaptive, rules, foreseen)
         if self.rules:
             self.rules.hear(modelled[1])
-        self._imagine(by_rules, foreseen, self._world.delivered(self._game.rows, own, both))
+        delivered = self._world.delivered(self._game.rows, own, both)
+        self._imagine(by_rules, foreseen.voltages, delivered)
         self._reward_shift = np.where(by_rules, modelled[0] - modelled[1], 0.0)
         wanted = np.where(by_rules[:, None], rules.setpoints, adaptive.setpoints)
         nobody = np.isnan(wanted).any(axis=1)

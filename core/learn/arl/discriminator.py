@@ -11,8 +11,8 @@ from core.grid.model import Grid
 from core.grid.rewards import REWARD_SCALE, reward
 from core.learn.arl.records import Settings
 
-# The model cannot foresee the attacker's next move, so it keeps this share of the band in reserve.
-RESERVE = 0.5
+# The share of the band that is kept for the model's own error.
+RESERVE = 0.2
 
 
 class Proposal(NamedTuple):
@@ -20,6 +20,14 @@ class Proposal(NamedTuple):
 
     setpoints: Floats
     expected: Floats
+
+
+class Forecast(NamedTuple):
+    """Sensor voltages per proposal and run: with the attack as it is, and after its worst reply."""
+
+    voltages: Floats
+    lowest: Floats
+    highest: Floats
 
 
 def pt1(y: float, u: float, t: int) -> float:
@@ -44,19 +52,23 @@ class _OtherLoads:
 
 
 class WorldModel:
-    """The operator's grid and load forecast. It knows nothing of the attacker."""
+    """The operator's grid and load forecast. It is told nothing of the attacker.
+
+    What it cannot explain of the measured voltages, it takes for an attack that may come again.
+    """
 
     def __init__(self, grid: Grid, load_error: float) -> None:
         self._grid = copy(grid)
         self._grid.flow = _OtherLoads(grid.flow, len(grid.net.load), 1 + load_error)
+        self._least = self._most = np.zeros(len(grid.sensors["defender"]))
 
     def delivered(self, rows: Ints, own: Floats, wanted: Floats) -> Floats:
         """The setpoints that the actuators can give; NaN holds the last ones."""
         grid, at = self._grid, (rows, self._grid.actuators["defender"])
         return np.clip(np.where(np.isnan(wanted), own, wanted), grid.lowest[at], grid.highest[at])
 
-    def predict(self, rows: Ints, measured: Floats, own: Floats, wanted: Floats) -> Floats:
-        """Sensor voltages for `wanted`, of shape (proposals, runs, actuators).
+    def predict(self, rows: Ints, measured: Floats, own: Floats, wanted: Floats) -> Forecast:
+        """What follows from `wanted`, of shape (proposals, runs, actuators).
 
         The model gives only the change since the last step, and the measurement the level.
         """
@@ -67,7 +79,10 @@ class WorldModel:
         setpoints[:, columns] = np.concatenate([own, *possible])
         voltages = grid.voltages(times, setpoints)[:, grid.sensors["defender"]]
         before, *after = voltages.reshape(-1, *measured.shape)
-        return measured + np.array(after) - before
+        unexplained, unattacked = measured - before, np.array(after)
+        self._least = np.fmin(self._least, np.fmin.reduce(unexplained))
+        self._most = np.fmax(self._most, np.fmax.reduce(unexplained))
+        return Forecast(unattacked + unexplained, unattacked + self._least, unattacked + self._most)
 
 
 class Discriminator:
@@ -79,11 +94,11 @@ class Discriminator:
         self._safe = low, high
         self.trust, self._scored = np.full(2, np.nan), [0, 0]
 
-    def choose(self, adaptive: Proposal, rules: Proposal, voltages: Floats) -> tuple[Bools, Floats]:
-        """Per run whether the rules act, and the modelled rewards. `voltages` are the model's."""
+    def choose(self, adaptive: Proposal, rules: Proposal, model: Forecast) -> tuple[Bools, Floats]:
+        """Per run whether the rules act, and the modelled rewards."""
         offered = np.asarray(~np.isnan([adaptive.setpoints, rules.setpoints]).any(axis=2))
-        modelled = np.where(offered, reward(self._kind, "defender", voltages), np.nan)
-        harm = excursion(voltages, self._safe)
+        modelled = np.where(offered, reward(self._kind, "defender", model.voltages), np.nan)
+        harm = np.maximum(excursion(model.lowest, self._safe), excursion(model.highest, self._safe))
         miss = np.abs(np.array([adaptive.expected, rules.expected]) - modelled)
         lead = self.trust[1] - self.trust[0]
         if abs(lead) > REWARD_SCALE[self._kind]:

@@ -14,7 +14,8 @@ MOST_LOAD_ERROR = 0.9
 @dataclass(frozen=True)
 class Settings:
     """`rules` are the first rules: a tree, a controller's name, or "none". None is the integral
-    controller for an incremental defender, and the droop for an absolute one.
+    controller for an incremental defender, at half its gain against a strong attacker, and the
+    droop for an absolute one.
 
     `properties` approve a candidate; None is `default_properties`. `overrides` are pairs of a
     region and an action, laid over every candidate. `load_error` 0.1 makes the world model's loads

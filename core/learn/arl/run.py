@@ -87,6 +87,9 @@ class Run:
             f"{len(acted):,} steps, and {outside:,} ended outside {low:g} to {high:g} p.u. "
             f"Candidates approved: {approved} of {len(self.candidates)}."
         )
+        results = self.candidates[-1].review["results"] if self.candidates else []
+        if broken := [each["sentence"] for each in results if each["verdict"] == "violated"]:
+            sentence += f" The last one is refused. {broken[0]}"
         return {
             "sentence": sentence,
             "steps": len(acted),
