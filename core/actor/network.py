@@ -13,6 +13,9 @@ from core.actor.signature import Signature
 from core.arrays import Floats, as_observations, frozen
 from core.errors import InputError
 
+# A block of this many rows stays in the cache; a year of rows at once would take gigabytes.
+_ROWS_AT_ONCE = 512
+
 
 @dataclass(frozen=True, eq=False)
 class Layer:
@@ -164,6 +167,9 @@ class Actor:
     def values(self, obs: ArrayLike) -> Floats:
         """The last layer's values, before the squash."""
         signal = as_observations(obs, self.input_count)
+        if len(signal) > _ROWS_AT_ONCE:
+            starts = range(0, len(signal), _ROWS_AT_ONCE)
+            return np.concatenate([self.values(signal[i : i + _ROWS_AT_ONCE]) for i in starts])
         for layer in self.layers:
             signal = layer.activate(signal @ layer.weight.T + layer.bias)
         return signal
