@@ -102,6 +102,9 @@
 
   voltleaf.library = { go };
   callbacks.library = {
+    finished(job) {
+      if (job && job === stamps.job) ask();
+    },
     start() {
       [stamps, shownQuery] = [{}, null];
       voltleaf.uploads.showRefusals();

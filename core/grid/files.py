@@ -6,9 +6,10 @@ A file is kept under the hash of its content, and a form holds only that referen
 import hashlib
 import re
 import tomllib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
 from time import time
 from typing import Any
 from uuid import uuid4
@@ -17,11 +18,12 @@ import tomlkit
 
 from core.errors import InputError
 from core.grid.networks import MAX_GRID_BYTES
-from core.grid.scenario import Scenario, parse_scenario
+from core.grid.scenario import ROLES, Scenario, parse_scenario
 
 SCENARIO, INPUTS = "scenario.toml", "inputs/"
 MAX_SCENARIO_BYTES = 100_000
 _REFERENCE = re.compile(r"[0-9a-f]{32}/\w[\w .()+-]{0,99}")
+_FILE_KEYS = ("file", "start_from")
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
@@ -31,7 +33,10 @@ def with_files(fields: Any, change: Callable[[str], str]) -> Any:
         return [with_files(each, change) for each in fields]
     if not isinstance(fields, dict):
         return fields
-    return {k: change(str(v)) if k == "file" else with_files(v, change) for k, v in fields.items()}
+    return {
+        key: change(str(value)) if key in _FILE_KEYS else with_files(value, change)
+        for key, value in fields.items()
+    }
 
 
 def read_fields(data: bytes) -> dict[str, Any]:
@@ -60,6 +65,13 @@ def packed(scenario: Scenario) -> dict[str, bytes]:
     """The scenario and all that it reads, to keep with a study."""
     text, files = portable(scenario)
     return {SCENARIO: text.encode()} | {INPUTS + n: path.read_bytes() for n, path in files.items()}
+
+
+@contextmanager
+def laid_out(kept: Mapping[str, bytes]) -> Iterator[Scenario]:
+    """A `packed` scenario on any machine. Its files last as long as the block."""
+    with TemporaryDirectory(prefix="voltleaf-") as folder:
+        yield Shelf(Path(folder)).unpacked(kept)
 
 
 class Shelf:
@@ -108,7 +120,11 @@ class Shelf:
                 )
             return str(self.path(reference))
 
-        return parse_scenario(with_files(self.references(kept), path_of))
+        fields = self.references(kept)
+        for side in (fields.get(role, {}) for role in ROLES):
+            if side.get("start_from") == "":  # a finished run's grid does without it
+                del side["start_from"]
+        return parse_scenario(with_files(fields, path_of))
 
     def _sweep(self) -> None:
         for path in self.folder.glob("*/*"):

@@ -72,7 +72,7 @@ class Field:
     kind: Kind = TEXT
     hint: str = ""
     choices: tuple[tuple[str, str], ...] = ()
-    holds: Literal["", "grid", "actor", "profile"] = ""
+    holds: Literal["", "grid", "policy", "profile"] = ""
     needed: bool = False
     start: str = ""
     when: Callable[[Sibling], bool] = lambda sibling: True
@@ -106,7 +106,7 @@ _YES_NO = {"False": "No", "True": "Yes"}
 _LEARNS, _OWN_PROFILE = _if("controller", "learner"), _if("standard", "")
 _CONTROLLERS = {
     "learner": "Learner",
-    "actor": "Loaded actor",
+    "actor": "Actor or rules",
     "volt_var": "Volt/VAR curve",
     "integral": "Integral controller",
     "none": "Nothing",
@@ -130,7 +130,8 @@ _MODES = {"absolute": "Absolute: a setpoint", "incremental": "Incremental: a ste
 
 _SIDE = (
     _choice("controller", "Controller", _CONTROLLERS),
-    Field("file", "Actor", holds="actor", needed=True, when=_if("controller", "actor")),
+    Field("file", "Policy", holds="policy", needed=True, when=_if("controller", "actor")),
+    Field("start_from", "Goes on from", hint="Random weights", holds="policy", when=_LEARNS),
     Field("sensors", "Sensors at buses", WHOLES, "such as 4, 5", needed=True),
     _choice("mode", "Action", _MODES, when=_if("controller", "learner", "actor", "none")),
     Field("step_limit", "Largest step (Mvar)", NUMBER, "no limit", when=_takes_steps),

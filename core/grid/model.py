@@ -75,7 +75,7 @@ class Grid:
         return float(after - before) / nudge
 
     def label(self, bus: int) -> str:
-        return self.scenario.grid.labels.get(bus, f"Bus {bus}")
+        return self.scenario.label(bus)
 
     def to_json(self) -> str:
         import pandapower as pp

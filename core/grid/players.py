@@ -7,13 +7,16 @@ from typing import Any, Protocol
 import numpy as np
 
 from core.actor.load import load_actor
+from core.actor.network import Actor
 from core.actor.signature import Meaning, Signature
 from core.arrays import Floats
 from core.errors import InputError
 from core.grid.controllers import CONTROLLERS
 from core.grid.model import Grid
-from core.grid.scenario import Role, Side
+from core.grid.scenario import Role, Scenario, Side
 from core.grid.signals import side_signature
+from core.tree.model import Tree
+from core.tree.storage import load_tree
 
 MVAR_PER_UNIT = {"mvar": 1.0, "kvar": 1e-3, "var": 1e-6}
 
@@ -27,8 +30,12 @@ class Policy(Protocol):
 Choice = Policy | str | Path | None
 
 
+def load_policy(file: str | Path) -> Actor | Tree:
+    return load_tree(file) if Path(file).suffix.lower() == ".json" else load_actor(file)
+
+
 def choose_policy(grid: Grid, role: Role, choice: Choice = None) -> Policy | None:
-    """A policy from a controller's name, an actor's file, or (None) what the scenario says."""
+    """A policy from a controller's name, its file, or (None) what the scenario says."""
     side = grid.scenario.side(role)
     choice = choice if choice is not None else side.file or side.controller
     if not isinstance(choice, str | Path):
@@ -42,7 +49,7 @@ def choose_policy(grid: Grid, role: Role, choice: Choice = None) -> Policy | Non
         )
     if isinstance(choice, str) and choice in CONTROLLERS:
         return CONTROLLERS[choice](grid, role)
-    return load_actor(choice)
+    return load_policy(choice)
 
 
 def observe(side: Side, voltages: Floats, setpoints: Floats) -> Floats:
@@ -52,9 +59,10 @@ def observe(side: Side, voltages: Floats, setpoints: Floats) -> Floats:
 class Player:
     """What the policy states about its action holds; the scenario fills in the rest."""
 
-    def __init__(self, grid: Grid, role: Role, policy: Policy) -> None:
+    def __init__(self, grid: Grid | Scenario, role: Role, policy: Policy) -> None:
+        """A scenario serves as well as its grid, so a misfit can be told before any power flow."""
         self.policy, self.role = policy, role
-        side = grid.scenario.side(role)
+        side = (grid if isinstance(grid, Scenario) else grid.scenario).side(role)
         stated: Signature | None = getattr(policy, "signature", None)
         meaning = stated.meaning if stated else Meaning()
         own = {
@@ -80,6 +88,11 @@ class Player:
                 f"The {role} does not fully state what its output means. It was taken as "
                 f"{self.side.mode}, in {meaning.unit or 'Mvar'}; positive "
                 f"{meaning.sign or 'injects'}.",
+            )
+        if isinstance(policy, Tree) and self.side.mode != side.mode:
+            self.notes += (
+                f"The {role}'s rules are {self.side.mode}, and ran so, though the side is set to "
+                f"{side.mode}.",
             )
 
     def act(self, voltages: Floats, setpoints: Floats) -> tuple[Floats, Floats, Floats]:
@@ -107,12 +120,15 @@ class Player:
 
     def _predict(self, seen: Floats) -> Floats:
         actions = np.asarray(self.policy.predict(seen), dtype=float).reshape(len(seen), -1)
-        if actions.shape[1] != len(self.side.actuators):
+        self._check_outputs(actions.shape[1])
+        return actions
+
+    def _check_outputs(self, count: int) -> None:
+        if count != len(self.side.actuators):
             raise InputError(
-                f"The {self.role} has {actions.shape[1]} outputs, but the scenario gives it "
+                f"The {self.role} has {count} outputs, but the scenario gives it "
                 f"{len(self.side.actuators)} actuators. Give it one actuator per output."
             )
-        return actions
 
     def _check_fit(self, stated: Signature) -> None:
         if stated.categories:
@@ -131,3 +147,8 @@ class Player:
                     f"The {self.role}'s input {own.name} would be fed {offered.name}. Change the "
                     "scenario's sensors, or rename the input."
                 )
+            if offered.kind == "voltage" and own.unit.lower() in ("v", "kv", "%"):
+                raise InputError(
+                    f"The {self.role}'s input {own.name} is in {own.unit}; a scenario gives p.u."
+                )
+        self._check_outputs(len(stated.outputs))

@@ -95,7 +95,7 @@ class Actuator(Section):
 
 
 class Side(Section):
-    """The attacker or the defender."""
+    """The attacker or the defender. `file` and `start_from` hold an actor, or a tree as .json."""
 
     controller: Literal["learner", "actor", "volt_var", "integral", "none"] = "learner"
     sensors: Annotated[tuple[Bus, ...], Field(min_length=1, max_length=64)]
@@ -106,6 +106,7 @@ class Side(Section):
     reward: Literal["deviation", "bell"] = "deviation"
     discount: Annotated[float, Field(ge=0, lt=1)] = 0.5
     file: File | None = None
+    start_from: File | None = None
     gain: Positive | None = None
     curve: Annotated[tuple[tuple[float, float], ...], Field(min_length=2, max_length=32)] = (
         (0.92, 1.0),
@@ -121,6 +122,8 @@ class Side(Section):
                 raise ValueError(f"two {what} are at the same bus; list each bus once")
         if (self.controller == "actor") != (self.file is not None):
             raise ValueError('controller = "actor" and file go together; give both or neither')
+        if self.start_from is not None and self.controller != "learner":
+            raise ValueError('start_from applies to controller = "learner"; set that, or remove it')
         if self.controller == "learner" and self.mode == "absolute" and self.step_limit:
             raise ValueError('step_limit applies to mode = "incremental"; set that, or remove it')
         if any(left[0] >= right[0] for left, right in pairwise(self.curve)):
@@ -184,6 +187,16 @@ class Scenario(Section):
 
     def side(self, role: Role) -> Side:
         return self.attacker if role == "attacker" else self.defender
+
+    def label(self, bus: int) -> str:
+        return self.grid.labels.get(bus, f"Bus {bus}")
+
+    @property
+    def files(self) -> list[Path]:
+        """All that it reads."""
+        named = [self.grid.file, *(profile.file for profile in self.profiles)]
+        named += [each for side in map(self.side, ROLES) for each in (side.file, side.start_from)]
+        return list(filter(None, named))
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that differ from their defaults, as plain data."""

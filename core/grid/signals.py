@@ -2,7 +2,7 @@
 
 from core.actor.signature import Input, Meaning, Output, Range, Signature
 from core.grid.model import Grid
-from core.grid.scenario import Side
+from core.grid.scenario import Scenario, Side
 
 
 def voltage_name(bus: int) -> str:
@@ -21,7 +21,7 @@ def action_ranges(side: Side) -> list[Range]:
     return [(-step, step) for step in steps]
 
 
-def side_signature(grid: Grid, side: Side) -> Signature:
+def side_signature(grid: Grid | Scenario, side: Side) -> Signature:
     limits = [actuator.limits for actuator in side.actuators]
     places = [""] if len(limits) == 1 else [f" at bus {bus}" for bus in side.buses]
     inputs = [Input(voltage_name(bus), grid.label(bus), "voltage", "p.u.") for bus in side.sensors]

@@ -11,6 +11,8 @@ from core.grid.rewards import REWARD_SCALE, TYPICAL_DEVIATION
 from core.grid.scenario import Role
 from core.grid.signals import action_ranges, side_signature
 from core.learn.ddpg import Batch, Learner, Sizes
+from core.learn.resumed import CRITIC_FIRST, Resumed, ResumedLearner, Units
+from core.learn.start import start_of
 
 BATCH_SIZE = 128
 MEMORY_STEPS = 4096
@@ -27,14 +29,20 @@ class Agent:
         own_reach = reach[None, grid.actuators[role]]
         centre = observe(side, sensors, 0 * own_reach)[0]
         spread = observe(side, sensors * TYPICAL_DEVIATION, own_reach)[0]
-        if not settings.scale_inputs:
+        start = start_of(grid.scenario, role)
+        self.is_resumed = start is not None
+        if not (settings.scale_inputs or start):
             centre, spread = np.zeros_like(centre), np.ones_like(spread)
         self._centre = np.concatenate([centre, np.zeros_like(reach)])
         self._spread = np.concatenate([spread, reach])
         sizes = Sizes(len(side.sensors), len(centre), len(self._centre), len(side.actuators))
         # An attacker gains at both ends of its range, so the nearest peak may be the lower one.
         tries_opposite = settings.try_opposite and role == "attacker"
-        self._learner = Learner(sizes, side.discount, settings, rng, tries_opposite)
+        parts = sizes, side.discount, settings, rng, tries_opposite
+        units = Units(centre, spread, self._middle, self._half)
+        self._learner = (
+            ResumedLearner(Resumed(start.actor, units, rng), *parts) if start else Learner(*parts)
+        )
         self._states = np.zeros((MEMORY_STEPS, runs, sizes.state))
         self._actions = np.zeros((MEMORY_STEPS, runs, sizes.actions))
         self._rewards = np.zeros((MEMORY_STEPS, runs))
@@ -75,8 +83,15 @@ class Agent:
         if known.any():
             self._learner.update(Batch(*(part[known] for part in parts)))
 
+    def prepare(self) -> None:
+        """Let the critic catch up with a policy that has already learned, which stays as it is."""
+        for _ in range(CRITIC_FIRST * self.is_resumed):
+            self.learn()
+
     def actor(self) -> Actor:
         """The policy in p.u. and Mvar: the scaling is folded into the first and last layers."""
+        if isinstance(self._learner.actor, Resumed):
+            return self._learner.actor.to_actor()
         arrays = [each.detach().double().numpy() for each in self._learner.actor.parameters]
         if not all(np.isfinite(each).all() for each in arrays):
             raise InputError("Training diverged. Lower actor_rate and critic_rate.")

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from core.actor.network import Actor
 from core.arrays import Floats
 from core.errors import InputError
 from core.grid.game import Game, random_attack
@@ -30,14 +31,19 @@ def learn(
 ) -> Iterator[Checkpoint]:
     """Train the sides that are not `fixed`. The last checkpoint is the result.
 
-    `arrange` may exchange the curriculum's agents before the first step.
+    `arrange` may exchange the curriculum's agents before the first step. Where a side goes on
+    from a given policy, the first checkpoint is that of update 0.
     """
     settings = grid.scenario.training
     curriculum = Curriculum(grid, fixed)
     if arrange:
         arrange(curriculum)
-    for _ in range(WARM_UP_STEPS):
-        curriculum.play(noise=1.0)
+    earned = [curriculum.play(noise=1.0) for _ in range(WARM_UP_STEPS)]
+    if any(agent.is_resumed for agent in curriculum.agents.values()):
+        with one_thread():
+            for agent in curriculum.agents.values():
+                agent.prepare()
+        yield Checkpoint(0, curriculum.actors(), _mean_rewards(earned))
     done = 0
     ends = np.ceil(np.linspace(0, settings.updates, settings.checkpoints + 1)[1:]).astype(int)
     for end in np.unique(ends).tolist():
@@ -51,8 +57,7 @@ def learn(
                 if progress:
                     progress(update + 1, settings.updates)
         done = end
-        actors = {role: agent.actor() for role, agent in curriculum.agents.items()}
-        yield Checkpoint(done, actors, _mean_rewards(earned))
+        yield Checkpoint(done, curriculum.actors(), _mean_rewards(earned))
 
 
 def _mean_rewards(earned: list[dict[Role, Floats]]) -> dict[Role, float]:
@@ -89,6 +94,9 @@ class Curriculum:
         ]
         self._step, self._noise = 0, 0.0
         self.rng = rng
+
+    def actors(self) -> dict[Role, Actor]:
+        return {role: agent.actor() for role, agent in self.agents.items()}
 
     def play(self, noise: float) -> dict[Role, Floats]:
         self._noise = noise

@@ -176,6 +176,11 @@ class _Trial:
         if not learning:
             raise InputError('Nothing to evolve. Set controller = "learner" for a side.')
         self.role = learning[-1]
+        if plan.side(self.role).start_from:
+            raise InputError(
+                f"The search trains each network from random weights. Remove the {self.role}'s "
+                "starting policy."
+            )
         other: Role = "attacker" if self.role == "defender" else "defender"
         self._grid = Grid(plan)
         absent = other in learning and opponent is None

@@ -14,17 +14,20 @@ from core.grid.players import Player
 from core.grid.scenario import Role
 from core.grid.simulate import ATTACK, NO_ATTACK, OSCILLATING_ATTACK
 from core.log.model import Log
+from core.tree.model import Tree
+
+Sides = Mapping[Role, Actor | Tree]
 
 NORMAL_BOX, THESIS_BOX = (0.95, 1.05), (0.92, 1.02)
 ROWS_BEFORE, ROWS_AFTER = 8, 16
 
 
-def tell_story(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> str:
+def tell_story(grid: Grid, actors: Sides, log: Log) -> str:
     """Two sentences: who acts where, and what happens to the voltage."""
     return f"{_cast(grid, actors)} {_plot(grid, actors, log)}"
 
 
-def _cast(grid: Grid, actors: Mapping[Role, Actor]) -> str:
+def _cast(grid: Grid, actors: Sides) -> str:
     scenario = grid.scenario
     sides = [f"the {role} at {_places(grid, scenario.side(role).buses)}" for role in sorted(actors)]
     verb = "sets" if len(sides) == 1 else "set"
@@ -39,7 +42,7 @@ def _places(grid: Grid, buses: Sequence[int]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _plot(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> str:
+def _plot(grid: Grid, actors: Sides, log: Log) -> str:
     period = log.steps["period"].to_numpy()
     calm, swinging, attacked = period == NO_ATTACK, period == OSCILLATING_ATTACK, period == ATTACK
     setpoints = _setpoints(grid, actors, log)
@@ -73,7 +76,7 @@ def _plot(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> str:
     return f"In the test {outcome(np.full(len(period), True))}"
 
 
-def _setpoints(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> dict[Role, Floats]:
+def _setpoints(grid: Grid, actors: Sides, log: Log) -> dict[Role, Floats]:
     """In Mvar injected, whatever the actor's own unit and sign."""
     return {
         role: np.asarray(log.traces[role].setpoints) * Player(grid, role, actor).to_mvar
@@ -87,7 +90,7 @@ def _hunts(grid: Grid, setpoints: Mapping[Role, Floats], calm: Bools) -> bool:
     return oscillates(grid.scenario.defender, setpoints["defender"][calm])
 
 
-def _exploits_integration(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> bool:
+def _exploits_integration(grid: Grid, actors: Sides, log: Log) -> bool:
     """Whether the defender integrates, and the same attack would do less harm without it."""
     if log.undefended is None or actors["defender"].signature.meaning.mode != "step":
         return False
@@ -98,7 +101,7 @@ def _exploits_integration(grid: Grid, actors: Mapping[Role, Actor], log: Log) ->
     return defended is not None and alone is not None and defended > alone
 
 
-def opening_views(grid: Grid, actors: Mapping[Role, Actor], log: Log) -> dict[str, dict[str, Any]]:
+def opening_views(grid: Grid, actors: Sides, log: Log) -> dict[str, dict[str, Any]]:
     """The defender opens first, unless it never moves. An oscillation is zoomed in on."""
     setpoints = _setpoints(grid, actors, log)
     moves = {role: bool(np.ptp(q, axis=0).any()) for role, q in setpoints.items()}

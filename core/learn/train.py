@@ -1,6 +1,7 @@
 """Train a scenario's learners, test them, and write the result as a study."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,14 +11,16 @@ from core.grid.controllers import droop, integral
 from core.grid.files import SCENARIO
 from core.grid.measures import at_buses, mean_deviation
 from core.grid.model import Grid
-from core.grid.players import choose_policy
+from core.grid.players import choose_policy, load_policy
 from core.grid.scenario import ROLES, Period, Role, Scenario, load_scenario, save_scenario
 from core.grid.signals import voltage_name
 from core.grid.simulate import OSCILLATING_ATTACK, Progress, run
 from core.learn.history import CHECKPOINTS, CURVES, Checkpoint, save_history
+from core.learn.start import start_of
 from core.learn.story import opening_views, tell_story
 from core.study.folder import MANIFEST, save_study
 from core.study.model import Study
+from core.tree.model import Tree
 
 Deviations = dict[str, dict[str, float | None]]
 
@@ -41,24 +44,10 @@ def train(
     """
     plan, out = load_scenario(scenario), Path(out)
     plan = plan if seed is None else plan.changed(seed=seed)
-    if not learners(plan):
-        raise InputError('Nothing to train. Set controller = "learner" for a side, or simulate.')
-    _claim_folder(out, plan)
+    claim_folder(out, plan)
     grid = Grid(plan)
     study, history, deviations = conduct(grid, progress, on_checkpoint, arrange)
-    assert study.log is not None
-    summary = {
-        "title": plan.title,
-        "seed": plan.seed,
-        "folder": str(out),
-        "algorithm": plan.training.algorithm,
-        "updates": plan.training.updates,
-        "power_flow": grid.flow.name,
-        "story": study.story,
-        "attacker_oscillates": bool((study.log.steps["period"] == OSCILLATING_ATTACK).any()),
-        "mean_deviation": deviations,
-        "notes": list(study.log.notes),
-    }
+    summary = summary_of(grid, study, deviations) | {"folder": str(out)}
     try:
         for stale in _arl_record(out):
             stale.unlink(missing_ok=True)
@@ -68,6 +57,22 @@ def train(
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
     return summary
+
+
+def summary_of(grid: Grid, study: Study, deviations: Deviations) -> dict[str, Any]:
+    assert study.log is not None
+    plan = grid.scenario
+    return {
+        "title": plan.title,
+        "seed": plan.seed,
+        "algorithm": plan.training.algorithm,
+        "updates": plan.training.updates,
+        "power_flow": grid.flow.name,
+        "story": study.story,
+        "attacker_oscillates": bool((study.log.steps["period"] == OSCILLATING_ATTACK).any()),
+        "mean_deviation": deviations,
+        "notes": list(study.log.notes),
+    }
 
 
 def learners(plan: Scenario) -> list[Role]:
@@ -86,7 +91,7 @@ def conduct(
     """
     learning = learners(grid.scenario)
     fixed = {role: choose_policy(grid, role) for role in ROLES if role not in learning}
-    actors = {role: cast(Actor, each) for role, each in fixed.items() if each is not None}
+    actors = {role: cast(Actor | Tree, each) for role, each in fixed.items() if each is not None}
     if not (learning or actors):
         raise InputError("Neither side acts. Give the attacker or the defender a controller.")
     droop(grid, "defender")  # refuses a defender with no effect before training, not after
@@ -109,13 +114,14 @@ def _arl_record(out: Path) -> list[Path]:
     return paths if all(path.is_file() for path in (out / MANIFEST, *paths[:2])) else []
 
 
-def _claim_folder(out: Path, plan: Scenario) -> None:
+def claim_folder(out: Path, plan: Scenario) -> None:
     """Refuse before training, not after. Only an earlier run's files may be replaced."""
-    read = {plan.grid.file, plan.attacker.file, plan.defender.file}
-    read |= {profile.file for profile in plan.profiles}
+    if not learners(plan):
+        raise InputError('Nothing to train. Set controller = "learner" for a side, or simulate.')
     is_earlier_run = (out / MANIFEST).is_file() and (out / CURVES).is_file()
     for path in (*(out / name for name in (*WRITTEN, MANIFEST)), *_arl_record(out)):
-        if path.exists() and (path.resolve() in read or not is_earlier_run):
+        is_read = any(file.is_relative_to(path.resolve()) for file in plan.files)
+        if path.exists() and (is_read or not is_earlier_run):
             raise InputError(f"Training would overwrite {path}. Choose another folder.")
     try:
         out.mkdir(parents=True, exist_ok=True)
@@ -123,32 +129,47 @@ def _claim_folder(out: Path, plan: Scenario) -> None:
         raise InputError(f"Cannot make the folder {out}: {error.strerror}.") from error
 
 
-def _tested(grid: Grid, actors: Mapping[Role, Actor], progress: Progress | None) -> Study:
+def _tested(grid: Grid, actors: Mapping[Role, Actor | Tree], progress: Progress | None) -> Study:
+    """A side that is a tree acts and is logged like the others, but a study holds only networks."""
     plan = grid.scenario
     log = run(grid, actors, plan.test.periods, progress)
-    labels = plan.grid.labels
+    starts = filter(None, (start_of(plan, role) for role in ROLES))
+    notes = [note for start in starts for note in start.notes]
+    notes += [
+        f"The {role} was the rules of {file.name}. They are logged, but are no actor of the study."
+        for role in actors
+        if isinstance(actors[role], Tree) and (file := plan.side(role).file)
+    ]
+    log = replace(log, notes=(*log.notes, *notes))
+    networks = {str(role): each for role, each in actors.items() if isinstance(each, Actor)}
+    views, labels = opening_views(grid, actors, log), plan.grid.labels
     return Study(
         plan.title,
-        {str(role): actor for role, actor in actors.items()},
+        networks,
         log,
         bus_labels={voltage_name(bus): labels[bus] for bus in grid.buses if bus in labels},
         grid_json=grid.to_json(),
         story=tell_story(grid, actors, log),
-        openings=opening_views(grid, actors, log),
+        openings={agent: view for agent, view in views.items() if agent in networks},
     )
 
 
-def against_baselines(grid: Grid, actors: Mapping[str, Actor]) -> Deviations:
-    """Mean |V − 1| at the defender's sensors, for each kind of attack and each defender."""
+def against_baselines(grid: Grid, actors: Mapping[str, Actor | Tree]) -> Deviations:
+    """Mean |V − 1| at the defender's sensors, for each kind of attack and each defender.
+
+    A side that `actors` lacks is the policy in the scenario's file for it, if there is one.
+    """
+    files = {role: grid.scenario.side(role).file for role in ROLES if role not in actors}
+    actors = {str(role): load_policy(file) for role, file in files.items() if file} | dict(actors)
     baselines = {"droop": droop(grid, "defender"), "integral": integral(grid, "defender")}
-    defenders = {"undefended": None, **baselines}
+    defenders: dict[str, Actor | Tree | None] = {"undefended": None, **baselines}
     if "defender" in actors:
         defenders["defender"] = actors["defender"]
     attacks = {"random_attack": Period(attack="random", days=COMPARISON_DAYS)}
     if "attacker" in actors:
         attacks["attacker"] = Period(attack="agent", days=COMPARISON_DAYS)
 
-    def deviation(period: Period, defender: Actor | None) -> float | None:
+    def deviation(period: Period, defender: Actor | Tree | None) -> float | None:
         log = run(grid, {"attacker": actors.get("attacker"), "defender": defender}, [period])
         return mean_deviation(at_buses(log.voltages, grid.scenario.defender.sensors))
 

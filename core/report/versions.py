@@ -49,9 +49,9 @@ def point_text(tree: Tree, point: list[float]) -> str:
     return ", ".join(f"{each.name} = {number(value, each.unit, 6)}" for each, value in pairs)
 
 
-def change_sentence(review: dict[str, Any], approved: Tree | None) -> str:
+def change_sentence(review: dict[str, Any], approved: Tree | None, other: str = "") -> str:
     """`approved` is the tree that the review was against, whose inputs name the place."""
-    change, other = review["difference"], f"version {review['against']}"
+    change, other = review["difference"], other or f"version {review['against']}"
     if approved is None:
         return "No rules were in force at its review, so there is no difference to show."
     if not change:
@@ -67,7 +67,8 @@ def change_sentence(review: dict[str, Any], approved: Tree | None) -> str:
     if change["tight"]:
         return f"The largest change from {other} is {size}.".replace("p.u..", "p.u.")
     bound = change["upper_bound"]
-    limit = "A larger one may exist" if bound is None else f"None exceeds {at_most(bound, unit)}"
+    is_bounded = bound is not None and np.isfinite(bound)
+    limit = f"None exceeds {at_most(bound, unit)}" if is_bounded else "A larger one may exist"
     return f"The largest change found from {other} is {size}. {limit}.".replace("p.u..", "p.u.")
 
 

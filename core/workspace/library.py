@@ -125,19 +125,20 @@ class Workspace:
 
         `extras` are files to keep with it, by a name such as checkpoints/defender-40.onnx.
         """
-        extras = checked_extras(extras or {})
-        title = checked_name(study.title)[: LONGEST_NAME // 2]
-        actors = {a: actor_part(actor, f"{a} of {title}") for a, actor in study.actors.items()}
-        log = study.log and log_part(study.log, f"Log of {title}")
+        return self.add_studies([(study, extras or {})])[0]
+
+    def add_studies(self, studies: Sequence[tuple[Study, Mapping[str, bytes]]]) -> list[Item]:
+        """Each with its extras: all of them, or none."""
+        parts = [(study, checked_extras(extras), *_parts_of(study)) for study, extras in studies]
         with self._storage.changing() as entries:
-            agents = {agent: self._add(entries, *part) for agent, part in actors.items()}
-            log_id, grid_id = self._add(entries, *log) if log else None, None
-            if study.grid_json is not None:
-                grid = new_entry("grid", f"Grid of {title}", "pandapower grid")
-                grid_id = self._add(entries, grid, study.grid_json.encode(), "json")
-            entry = study_entry(study, agents, log_id, grid_id)
-            entry["extras"] = {name: self._storage.put(extras[name], "extra") for name in extras}
-            return item_of(entries, self._add(entries, entry))
+            added = []
+            for study, extras, actors, log, grid in parts:
+                agents = {agent: self._add(entries, *part) for agent, part in actors.items()}
+                log_id, grid_id = (part and self._add(entries, *part) for part in (log, grid))
+                entry = study_entry(study, agents, log_id, grid_id)
+                entry["extras"] = {n: self._storage.put(extras[n], "extra") for n in extras}
+                added.append(self._add(entries, entry))
+            return [item_of(entries, id) for id in added]
 
     def extras(self, id: str) -> dict[str, bytes]:
         with self._storage.locked() as entries:
@@ -208,7 +209,11 @@ class Workspace:
 
     def rename(self, id: str, name: str) -> None:
         with self._storage.changing() as entries:
-            entry_of(entries, id)["name"] = checked_name(name)
+            entry, name = entry_of(entries, id), checked_name(name)
+            sets = [e["name"] for e in entries.values() if e["kind"] == "rules" and e is not entry]
+            if entry["kind"] == "rules" and name in sets:  # commands find a set by its name
+                raise InputError(f"There is a set of rules named {name!r}. Choose another name.")
+            entry["name"] = name
 
     def save_view(self, study: str, name: str, view: Any, overwrite: bool = False) -> Item:
         """Keep a JSON value. `study` is an item's id, or the key of a bundled study."""
@@ -272,6 +277,16 @@ class Workspace:
         id = uuid4().hex[:16]
         entries[id] = entry | ({"file": self._storage.put(data, suffix)} if suffix else {})
         return id
+
+
+def _parts_of(study: Study) -> tuple[dict[str, Any], Any, Any]:
+    """Its actors, log and grid as entries with their files, made before the lock is taken."""
+    title, grid = checked_name(study.title)[: LONGEST_NAME // 2], None
+    if study.grid_json is not None:
+        entry = new_entry("grid", f"Grid of {title}", "pandapower grid")
+        grid = entry, study.grid_json.encode(), "json"
+    actors = {a: actor_part(actor, f"{a} of {title}") for a, actor in study.actors.items()}
+    return actors, study.log and log_part(study.log, f"Log of {title}"), grid
 
 
 def _properties_id(study: str) -> str:

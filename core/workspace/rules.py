@@ -17,12 +17,13 @@ from core.actor.network import Actor
 from core.errors import InputError
 from core.proof.decide import DEFAULT_SECONDS
 from core.proof.properties import Property, Requirement
-from core.study.approval import distinct, lapses, review
+from core.study.approval import distinct, lapses
 from core.tree.model import Tree
 from core.tree.override import override
 from core.tree.own_action import Action
 from core.tree.storage import tree_from_json, tree_to_json
-from core.workspace.items import checked_name, new_entry
+from core.workspace.basis import Basis
+from core.workspace.items import checked_name, entry_of, new_entry
 from core.workspace.library import Workspace
 from core.workspace.storage import Entries, Storage
 
@@ -67,6 +68,20 @@ class Repository:
         last = entry["versions"][-1]["review"]["results"] if entry else []
         return distinct([*more, *(each["property"] for each in last)])
 
+    def basis(self, name: str) -> Basis:
+        name, entries = checked_name(name), self._storage.entries()
+        if (entry := _find(entries, name)) is None:
+            return Basis(name)
+        id, number = next(id for id in entries if entries[id] is entry), entry["in_force"]
+        tree = self.tree(name, number) if number else None
+        overrides = _version(entry, number)["overrides"] if number else ()
+        return Basis(name, id, number, tree, overrides, self.properties(name))
+
+    def rename(self, name: str, new: str) -> None:
+        """Its versions, decisions and approval stay as they are."""
+        _named(self._storage.entries(), name)
+        Workspace(self._storage.folder).rename(self.basis(name).id or "", new)
+
     def propose(
         self,
         name: str,
@@ -80,8 +95,18 @@ class Repository:
 
         `overrides` records the regions and actions that `tree` was edited with.
         """
-        name, event = checked_name(name), _event("proposed", comment)
-        found = self._reviewed(name, tree, properties, seconds)
+        basis, comment = self.basis(name), checked_comment(comment)
+        return self.record(basis, tree, basis.review(tree, properties, seconds), comment, overrides)
+
+    def record(
+        self,
+        basis: Basis,
+        tree: Tree,
+        found: Record,
+        comment: str = "",
+        overrides: Sequence[tuple[str, Any]] = (),
+    ) -> Record:
+        """Keep a candidate with its `basis.review`, also if the set has been renamed since."""
         kind = "edited" if tree.edited else "approximate" if tree.approximation else "exact"
         version = {
             "kind": kind,
@@ -94,13 +119,13 @@ class Repository:
             "box": tree.domain.box.tolist(),
             "conditions": tree.domain.conditions,
             "review": found,
-            "events": [event],
+            "events": [_event("proposed", comment)],
         }
         data = tree_to_json(tree)
         with self._storage.changing() as entries:
-            entry = _find(entries, name)
+            entry = entry_of(entries, basis.id) if basis.id else _find(entries, basis.name)
             if entry is None:
-                entry = entries[uuid4().hex[:16]] = new_entry("rules", name, "")
+                entry = entries[uuid4().hex[:16]] = new_entry("rules", basis.name, "")
                 entry |= {"versions": [], "extras": {}, "in_force": None}
             number = len(entry["versions"]) + 1
             entry["versions"].append(_plain({"number": number} | version))
@@ -129,16 +154,19 @@ class Repository:
         seconds: float | None = DEFAULT_SECONDS,
     ) -> Record:
         """Review a version again, against the rules that are in force now."""
-        found = self._reviewed(name, self.tree(name, number), properties, seconds)
+        tree, basis = self.tree(name, number), self.basis(name)
+        return self.record_review(basis, number, basis.review(tree, properties, seconds))
+
+    def record_review(self, basis: Basis, number: int, found: Record) -> Record:
         with self._storage.changing() as entries:
-            entry = _named(entries, name)
+            entry = entry_of(entries, basis.id or "")
             version = _version(entry, number)
             if _state(entry, version) != "candidate":
                 raise InputError(
                     f"Version {number} was decided on its review, which therefore stays. "
                     "Propose its tree again for a new one."
                 )
-            version["review"] = found
+            version["review"] = _plain(found)
             return _saved(entry, number)
 
     def approve(self, name: str, number: int, comment: str, despite: bool = False) -> Record:
@@ -201,16 +229,6 @@ class Repository:
         kind = number and self.version(name, number)["kind"]
         return {"applies": not reasons, "version": number, "kind": kind, "reasons": reasons}
 
-    def _reviewed(
-        self, name: str, tree: Tree, properties: Sequence[Requirement] | None, seconds: float | None
-    ) -> Record:
-        """Proofs are slow, so they run outside the lock; `against` tells if that went stale."""
-        entry = _find(self._storage.entries(), name)
-        against = entry["in_force"] if entry else None
-        properties = self.properties(name) if properties is None else properties
-        approved = self.tree(name, against) if against else None
-        return dict(_plain(review(tree, approved, properties, seconds)), against=against)
-
 
 def _plain(value: Any) -> Any:
     """As JSON holds it: lists for tuples, and None for infinity."""
@@ -221,11 +239,15 @@ def _file(number: int) -> str:
     return f"version-{number}.json"
 
 
-def _event(what: str, comment: str, needed: bool = False) -> Record:
+def checked_comment(comment: str, needed: bool = False) -> str:
     if not isinstance(comment, str) or not needed <= len(comment.strip()) <= LONGEST_COMMENT:
         raise InputError(f"Give a comment that says why, of up to {LONGEST_COMMENT:,} characters.")
+    return comment.strip()
+
+
+def _event(what: str, comment: str, needed: bool = False) -> Record:
     time = datetime.now(UTC).isoformat(timespec="seconds")
-    return {"what": what, "time": time, "comment": comment.strip()}
+    return {"what": what, "time": time, "comment": checked_comment(comment, needed)}
 
 
 def _find(entries: Entries, name: str) -> Record | None:

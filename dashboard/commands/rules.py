@@ -31,6 +31,7 @@ class Verb(StrEnum):
     APPROVE = "approve"
     REJECT = "reject"
     RESTORE = "restore"
+    RENAME = "rename"
     EXPORT = "export"
     STATUS = "status"
 
@@ -76,7 +77,10 @@ def rules(
     name: Annotated[str | None, Argument(metavar="NAME", help="The set of rules.")] = None,
     target: Annotated[
         str | None,
-        Argument(metavar="VERSION|FILE", help="For propose and status a file, else a version."),
+        Argument(
+            metavar="VERSION|FILE|NAME",
+            help="For propose and status a file, for rename the new name, else a version.",
+        ),
     ] = None,
     *,
     decision: Decision,
@@ -98,6 +102,11 @@ def rules(
     store = Repository(Workspace(workspace))
     if verb == Verb.LIST:
         return _listed(store, name)
+    if verb == Verb.RENAME:
+        if not (name and target):
+            raise InputError("Write: voltleaf rules rename NAME NEW_NAME")
+        store.rename(name, target)
+        return Outcome([f"Renamed {name} to {target}."], {"name": store.basis(target).name})
     takes_file = verb in (Verb.PROPOSE, Verb.STATUS)
     if not (name and target and (takes_file or target.isdecimal())):
         raise InputError(f"Write: voltleaf rules {verb} NAME {'FILE' if takes_file else 'VERSION'}")

@@ -1,4 +1,6 @@
 import json
+import pickle
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -16,9 +18,14 @@ from core.report.explanation import explain
 from core.report.figures import loop as figures
 from core.report.training import verdict
 from core.report.view import read_view
+from core.tree.build import build_tree
+from core.tree.storage import tree_to_json
+from core.workspace.rules import Repository
 from dashboard.catalog import Catalog
-from dashboard.pages.lab import scenario_form, sources
-from dashboard.pages.lab.work import BASELINES, run_scenario
+from dashboard.pages.lab import scenario_form, sources, starting
+from dashboard.pages.lab.keeping import SWEEP
+from dashboard.pages.lab.work import BASELINES
+from dashboard.pages.library import proposing
 from dashboard.pages.loop import answers, question
 from dashboard.pages.loop.question import Question
 from tests.nets import random_actor
@@ -29,23 +36,100 @@ def catalog(tmp_path_factory):
     return Catalog(workspace=tmp_path_factory.mktemp("workspace"))
 
 
-def short_run(catalog, monkeypatch, changes):
+class Inline:
+    """Jobs that run at once, on pickled data, and without the server's uploads."""
+
+    def __init__(self, catalog):
+        self.uploads, self.live = sources.shelf(catalog).folder, []
+
+    def __call__(self, message, share=None, live=None):
+        self.live += [live] * bool(live)
+
+    def each(self, work, parts):
+        return [work(self, part) for part in parts]
+
+    def start(self, work, *arguments, keep):
+        order = pickle.dumps(arguments)
+        assert str(self.uploads.parent).encode() not in order
+        shutil.rmtree(self.uploads, ignore_errors=True)
+        return keep(pickle.loads(pickle.dumps(work(self, *pickle.loads(order)))))
+
+
+def short_run(catalog, monkeypatch, changes, button="lab-run", **typed):
     monkeypatch.setattr("core.learn.train.COMPARISON_DAYS", 1)
     form = sources.starting_form(catalog, "duel")
     form = with_row_removed(with_row_removed(form, "test.periods.0"), "test.periods.0")
     scenario = scenario_form.checked(catalog, form | {"test.periods.0.days": "1"} | changes)
-    reports = []
-    key = run_scenario(lambda *told: reports.append(told), scenario, catalog.workspace.folder)
-    return key, [told[2] for told in reports if told[2:]]
+    jobs = Inline(catalog)
+    return starting.start(jobs, catalog, button, scenario, typed), jobs.live
 
 
-def test_a_trained_run_is_a_study_with_the_curves_that_were_shown_live(catalog, monkeypatch):
+@pytest.fixture(scope="module")
+def rules(catalog):
+    """A set whose approved version 2 raises Q by 1 Mvar below 0.99 p.u."""
+    store, actor = Repository(catalog.workspace), catalog.study("duel").actors["defender"]
+    store.propose("North/South", build_tree(actor, [(0.9, 1.1)] * 2), ["act_0 <= 1.6"])
+    store.edit("North/South", 1, "V4 < 0.99", "raise 1")
+    store.approve("North/South", 2, "Tried")
+    return store.basis("North/South")
+
+
+def test_edited_rules_act_as_a_side_and_meet_the_baselines(catalog, monkeypatch, rules):
+    side = {"defender.controller": "actor", "defender.file": f"{rules.id}@2"}
+    alone = {"attacker.controller": "none", "test.periods.0.attack": "random"}
+    key, _ = short_run(catalog, monkeypatch, side | alone)
+    study = sources.study_of(catalog, key)
+    seen, acted = (
+        get("defender").to_numpy() for get in (study.log.observations, study.log.actions)
+    )
+    assert acted == pytest.approx(rules.tree.predict(seen))
+    assert set(acted[seen[:, 0] < 0.99, 0]) == {1.0}
+    assert not study.actors and "North South version 2.json" in study.log.notes[-1]
+    random = json.loads(catalog.extras(key)[BASELINES])["random_attack"]
+    assert random["defender"] < random["undefended"]
+    with pytest.raises(InputError, match="input V4 would be fed V3"):
+        short_run(catalog, monkeypatch, side | {"defender.sensors": "3, 5"})
+
+
+def test_the_agent_starts_from_a_set_and_its_last_candidate_waits_there(
+    catalog, monkeypatch, rules
+):
+    brief = {"training.updates": "4", "training.checkpoints": "2", "training.hidden": "3"}
+    key, _ = short_run(catalog, monkeypatch, brief, "lab-run-arl", rules=rules.id)
+    store = Repository(catalog.workspace)
+    last = store.versions(rules.name)[-1]
+    assert (last["number"], last["state"], last["review"]["against"]) == (3, "candidate", 2)
+    assert last["actor"] == catalog.study(key).actors["defender"].digest
+    assert last["overrides"] == rules.overrides
+    assert store.tree(rules.name, 3).predict([[0.98, 1.0]]) == pytest.approx(1)
+    assert last["review"]["results"][0]["property"] == rules.properties[0]
+    assert catalog.extras(key)["arl-rules.json"] == tree_to_json(rules.tree)
+    monkeypatch.setattr("dashboard.pages.library.candidates.QUICK_SECONDS", 60)
+    assert proposing.offer(catalog, key, "2").place["rules"] == rules.id
+    assert store.version(rules.name, 4)["overrides"] == rules.overrides
+    with pytest.raises(InputError, match="is incremental, and its side is absolute"):
+        short_run(
+            catalog, monkeypatch, {"defender.mode": "absolute"}, "lab-run-arl", rules=rules.id
+        )
+
+
+def test_a_seed_gives_one_study_alone_or_in_a_sweep_with_the_curves_shown_live(
+    catalog, monkeypatch
+):
     changes = {"training.updates": "6", "training.checkpoints": "3", "training.algorithm": "td3"}
-    key, live = short_run(catalog, monkeypatch, changes)
+    key, live = short_run(catalog, monkeypatch, changes | {"seed": "8"})
     history = read_history(catalog.extras(key).__getitem__, key)
     assert [each.update for each in history] == live[-1]["curves"]["updates"] == [2, 4, 6]
     assert [each.rewards["defender"] for each in history] == live[-1]["curves"]["defender"]
     assert history[-1].actors["defender"].digest == catalog.study(key).actors["defender"].digest
+
+    first, _ = short_run(catalog, monkeypatch, changes, "lab-run-sweep", seeds="7-8")
+    sweep = json.loads(catalog.extras(first)[SWEEP])
+    second = sources.sweep_studies(catalog, sweep["id"])[1]
+    assert catalog.extras(second).items() > catalog.extras(key).items()
+    assert catalog.extras(first)["training.csv"] != catalog.extras(key)["training.csv"]
+    own = json.loads(catalog.extras(key)[BASELINES])["random_attack"]["defender"]
+    assert (sweep["rows"][1]["seed"], sweep["rows"][1]["random_attack"]) == (8, own)
 
 
 def test_a_run_on_own_files_opens_again_in_the_lab_and_closes_its_loop(catalog, monkeypatch):

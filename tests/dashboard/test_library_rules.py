@@ -1,12 +1,21 @@
 import json
 
+import pytest
+
+from core.errors import InputError
 from core.learn.arl.run import CANDIDATES
 from core.tree.storage import tree_to_json
 from core.workspace.rules import Repository
 from dashboard.catalog import Catalog
 from dashboard.pages.lab.work import candidate_file
-from dashboard.pages.library import proposing
+from dashboard.pages.library import candidates, proposing
 from dashboard.pages.library.forms import Form
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """On a busy machine, even a small tree would go to a job."""
+    monkeypatch.setattr(candidates, "QUICK_SECONDS", 60)
 
 
 def test_later_candidates_are_held_to_the_earlier_properties_once_each(tmp_path):
@@ -30,3 +39,31 @@ def test_later_candidates_are_held_to_the_earlier_properties_once_each(tmp_path)
     assert second == first
     assert len(third) == len(first) + 1
     assert store.version(name, 3)["review"]["verdict"] == "violated"
+
+
+def test_a_large_tree_goes_to_a_job_whose_candidate_follows_a_renamed_set(tmp_path, monkeypatch):
+    catalog, started = Catalog(workspace=tmp_path), []
+    store = Repository(catalog.workspace)
+    typed = {"name": "Old", "bounds0": "0.9:1.1", "bounds1": "0.9:1.1", "source": "typed"}
+    for name in ("Old", "Other"):
+        proposing.extract(catalog, "duel:defender", Form(typed | {"name": name}))
+    store.approve("Old", 1, "Fine")
+    monkeypatch.setattr(candidates, "QUICK_RULES", 5)
+    monkeypatch.setattr(
+        candidates.Jobs, "start", lambda _, *order, keep: started.append((*order, keep)) or "id"
+    )
+    with pytest.raises(InputError, match="V9"):
+        proposing.extract(catalog, "duel:defender", Form(typed | {"require": "V9 > 0"}))
+    moved = proposing.extract(catalog, "duel:defender", Form(typed | {"within": "0.3"}))
+    assert moved.place == {"extract": "duel:defender", "job": "id"}
+
+    before = store.versions("Old")
+    with pytest.raises(InputError, match="There is a set of rules named 'Other'"):
+        store.rename("Old", " Other")
+    store.rename("Old", "New")
+    ((work, order, keep),) = started
+    assert keep(work(lambda _: None, order)).place["version"] == "2"
+    *earlier, new = store.versions("New")
+    assert earlier == before and store.basis("New").number == 1
+    assert new["kind"] == "approximate"
+    assert 0 < new["review"]["difference"]["max_difference"] <= 0.3

@@ -61,7 +61,7 @@ def test_rows_are_added_and_removed_and_text_is_read_as_typed(shelf):
         ("grid.slack_voltage", "nan", "Grid, Slack voltage .*finite"),
         ("grid.labels", "4: Hospital, 5: Office", "part the pairs by semicolons"),
         ("test.start", "1.5.2017", "First day: '1.5.2017' is not a date"),
-        ("defender.controller", "actor", "Defender, Actor: choose a file"),
+        ("defender.controller", "actor", "Defender, Policy: choose a file"),
     ],
 )
 def test_a_fault_is_named_in_the_forms_words(path, text, message, shelf):

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from core.errors import InputError
@@ -8,7 +9,9 @@ from core.grid.model import Grid
 from core.grid.scenario import load_scenario
 from core.learn.curriculum import learn
 from core.learn.history import load_history
+from core.learn.sweep import read_seeds, sweep
 from core.learn.train import train
+from core.report.sweeps import sweep_sentence
 from core.study.folder import load_study
 
 
@@ -57,9 +60,14 @@ def test_td3_learns_to_regulate_with_two_actuators():
     assert np.sign(actor.predict([[0.98, 0.98], [1.02, 1.02]]).sum(axis=1)).tolist() == [1, -1]
 
 
-def test_an_attacker_that_does_not_oscillate_gets_no_such_claim(tmp_path, short_comparison):
+def test_a_swept_seed_repeats_alone_and_a_calm_attacker_gets_no_claim(tmp_path, short_comparison):
     scenario = brief(defender={"controller": "integral"}, training={"updates": 1})
-    summary = train(scenario, 3, tmp_path)
+    swept = sweep(scenario, [2, 3], tmp_path)
+    summary, table = swept["runs"][1], pd.read_csv(tmp_path / "seeds.csv", index_col="seed")
+    own = summary["mean_deviation"]["random_attack"]["defender"]
+    assert table.random_attack[3] == pytest.approx(own) != table.random_attack[2]
+    assert "(seed 2)" in sweep_sentence(swept["table"])
+    tmp_path /= "seed-3"
     study = load_study(tmp_path)
     assert not summary["attacker_oscillates"]
     assert "exploits" not in study.story
@@ -67,6 +75,13 @@ def test_an_attacker_that_does_not_oscillate_gets_no_such_claim(tmp_path, short_
     assert list(load_history(tmp_path)[0].actors) == ["attacker"]
     assert load_scenario(tmp_path / "scenario.toml").seed == 3
     assert train(tmp_path / "scenario.toml", None, tmp_path) == summary
+
+
+def test_seeds_are_read_as_typed():
+    assert read_seeds("1-3") == read_seeds(" 1, 2;3 3") == read_seeds("1 to 3") == [1, 2, 3]
+    for text in ("", "4", "5-1", "1,-2", "1.5,2", "0-999999999999"):
+        with pytest.raises(InputError, match="as 1-5"):
+            read_seeds(text)
 
 
 def test_someone_elses_file_is_not_overwritten(tmp_path):

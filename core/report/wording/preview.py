@@ -1,5 +1,6 @@
 """What an actor does at three voltages, so that a wrong sign or scale shows before it is kept."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,7 @@ from core.report.wording.names import amount, input_unit, output_name, sign_word
 from core.report.wording.numbers import listed, number
 
 VOLTAGES = (0.95, 1.0, 1.05)
-_BACKWARDS = (
-    "It gives more Q at 1.05 than at 0.95 p.u., which drives the voltage further off. "
-    "Unless it is an attacker, check the sign."
-)
+_BACKWARDS = "It gives more Q at 1.05 than at 0.95 p.u., which drives the voltage further off."
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,8 @@ class Preview:
     caution: str = ""
 
 
-def preview(actor: Actor) -> Preview:
+def preview(actor: Actor, name: str = "") -> Preview:
+    """An actor whose `name` says that it attacks is meant to drive the voltage off."""
     signature = actor.signature
     moved = [_may_be_per_unit(each) for each in signature.inputs]
     if not any(moved):
@@ -50,7 +49,11 @@ def preview(actor: Actor) -> Preview:
     if not signature.meaning.stated:
         return Preview(rows, f"{basis}. The action's meaning is not stated.")
     rise = (actions[-1] - actions[0]) * (1 if signature.meaning.sign == "injects" else -1)
-    return Preview(rows, f"{basis}.", _BACKWARDS if (rise > 0).any() else "")
+    role = re.search("attack|defen", name.lower())
+    if not (rise > 0).any() or (role and role[0] == "attack"):
+        return Preview(rows, f"{basis}.")
+    advice = "Check the sign." if role else "Unless it is an attacker, check the sign."
+    return Preview(rows, f"{basis}.", f"{_BACKWARDS} {advice}")
 
 
 def _may_be_per_unit(each: Input) -> bool:

@@ -10,7 +10,7 @@ from core.report.experiments import front_figure, trust_figure
 from core.report.training import reward_curves
 from dashboard.catalog import Catalog
 from dashboard.jobs.queue import Jobs
-from dashboard.pages.lab import experiments, parts, results, scenario_form, sources
+from dashboard.pages.lab import experiments, parts, results, scenario_form, sources, starting
 from dashboard.pages.page import Page
 from dashboard.panels.job import JobBar
 
@@ -31,6 +31,7 @@ def _body(catalog: Catalog, asked: dict[str, str]) -> list[Component]:
     form = sources.starting_form(catalog, start)
     try:
         form = scenario_form.from_address(asked["form"]) if "form" in asked else form
+        form = scenario_form.with_linked_policy(catalog, form, asked)
     except InputError as error:
         notice = str(error)
     actions = [
@@ -47,7 +48,8 @@ def _body(catalog: Catalog, asked: dict[str, str]) -> list[Component]:
         dcc.Store(id="lab-form", data=asked.get("form")),
     ]
     fields = html.Div(
-        [*experiments.sections(asked), *scenario_form.layout(catalog, form)], className="sections"
+        [*starting.sections(catalog, asked), *scenario_form.layout(catalog, form)],
+        className="sections",
     )
     elements = html.P(id="lab-elements", className="small")
     main = [
@@ -81,22 +83,20 @@ def register(app: Dash, catalog: Catalog) -> None:
     @app.callback(
         Output(JOB.job, "data"),
         Output("lab-notice", "children", allow_duplicate=True),
-        Input("lab-run", "n_clicks"),
-        Input("lab-run-arl", "n_clicks"),
-        Input("lab-run-search", "n_clicks"),
+        *(Input(button, "n_clicks") for button in starting.BUTTONS),
         State(scenario_form.FIELDS, "value"),
         State(JOB.job, "data"),
-        *(State(f"lab-{name}", "value") for name in experiments.FIELDS),
+        *(State(f"lab-{name}", "value") for name in starting.FIELDS),
         prevent_initial_call=True,
     )
     def start(*_: Any) -> Any:
         running, *texts = (each.get("value") for each in ctx.states_list[1:])
-        if running and not jobs.status(running).ended:
+        if running and jobs.is_mine(running) and not jobs.status(running).ended:
             return no_update, "A run is under way. Wait for it, or cancel it."
         try:
             scenario = scenario_form.checked(catalog, scenario_form.typed(ctx.states_list[0]))
-            typed = dict(zip(experiments.FIELDS, texts, strict=True))
-            job = jobs.start(*experiments.job_of(str(ctx.triggered_id), scenario, typed, catalog))
+            typed = dict(zip(starting.FIELDS, texts, strict=True))
+            job = starting.start(jobs, catalog, str(ctx.triggered_id), scenario, typed)
             for store in ("lab-search", JOB.live):
                 set_props(store, {"data": None})
             return job, ""
@@ -115,8 +115,8 @@ def register(app: Dash, catalog: Catalog) -> None:
                 return trust_figure(series, approvals), "Trust, and who acted so far", False
             case {"search": search}:
                 return front_figure(search), "Reward against rules so far", False
-            case {"total": total, "curves": curves}:
-                return reward_curves(curves, total), "Mean reward so far", False
+            case {"total": total, "curves": curves, "lead": lead}:
+                return reward_curves(curves, total), f"{lead}Mean reward so far", False
         return no_update, no_update, True
 
     @app.callback(
@@ -137,7 +137,7 @@ def register(app: Dash, catalog: Catalog) -> None:
         return options, result, options, ""
 
     kept = [Input(f"lab-{name}", "value") for name in ("start", "study", "agent", "checkpoint")]
-    kept += [Input(f"lab-{name}", "value") for name in experiments.FIELDS]
+    kept += [Input(f"lab-{name}", "value") for name in starting.FIELDS]
     kept.append(Input("lab-search", "data"))
     parts.keep_in_address(app, *kept, Input(JOB.job, "data"), Input("lab-form", "data"))
     JOB.register(app, jobs)

@@ -1,4 +1,4 @@
-"""The Lab's other two runs: the self-explaining (ARL) agent, and the architecture search."""
+"""What the Lab shows of its other runs: a sweep, the ARL agent, and the architecture search."""
 
 import json
 from io import BytesIO
@@ -10,54 +10,14 @@ from dash.development.base_component import Component
 
 from core.actor.load import read_actor
 from core.errors import InputError
-from core.grid.scenario import Scenario
-from core.learn import evolve
-from core.learn.arl import Settings
-from core.learn.arl.records import MOST_LOAD_ERROR
 from core.learn.arl.run import CANDIDATES, STEPS
-from core.learn.distill import check_count
-from core.learn.train import learners
 from core.report import experiments
-from core.report.view import read_number
+from core.report.sweeps import sweep_sentence, sweep_table
 from dashboard.catalog import Catalog
 from dashboard.jobs.queue import Jobs
-from dashboard.pages.lab import parts, work
+from dashboard.pages.lab import parts, sources
+from dashboard.pages.lab.keeping import STARTED_FROM, SWEEP
 from dashboard.panels.widgets import BLANK
-
-# Each field's label and first value, by its name in the address.
-FIELDS = {
-    "error": ("World model's load error (%)", 0),
-    "generations": ("Generations", evolve.GENERATIONS),
-    "population": ("Networks in each", evolve.POPULATION),
-    "updates": ("Updates per network", evolve.UPDATES),
-}
-_MOST = {"generations": 20, "population": 20, "updates": 200_000}
-
-
-def sections(asked: dict[str, str]) -> list[Component]:
-    def section(title: str, about: str, names: list[str], button: Component) -> Component:
-        fields = [
-            parts.labelled(label, parts.text_field(f"lab-{name}", asked.get(name, ""), str(first)))
-            for name, (label, first) in FIELDS.items()
-            if name in names
-        ]
-        body = [html.P(about, className="small"), *fields, html.Div(button, className="actions")]
-        return html.Details([html.Summary(title), html.Div(body)], className="experiment")
-
-    return [
-        section(
-            "Self-explaining agent",
-            "The defender below learns, while checked rules act wherever they look safer.",
-            ["error"],
-            html.Button("Start the agent", id="lab-run-arl"),
-        ),
-        section(
-            "Architecture search",
-            "Tries widths and depths for the learner below, for a high reward and few rules.",
-            list(_MOST),
-            html.Button("Start the search", id="lab-run-search"),
-        ),
-    ]
 
 
 def panels(asked: dict[str, str]) -> list[Component]:
@@ -75,32 +35,38 @@ def panels(asked: dict[str, str]) -> list[Component]:
     ]
     heading = [html.H2("Trust, and who acted"), html.A(id="lab-candidates")]
     trust = parts.card("lab-arl-panel", heading, parts.plot("lab-trust"))
-    trust.hidden = True  # type: ignore[attr-defined]
-    return [trust, html.Section(search, id="lab-search-panel", className="panel", hidden=True)]
+    sweep = parts.card("lab-sweep-panel", "Seeds compared", html.Div(id="lab-sweep"))
+    trust.hidden = sweep.hidden = True  # type: ignore[attr-defined]
+    return [
+        trust,
+        sweep,
+        html.Section(search, id="lab-search-panel", className="panel", hidden=True),
+    ]
 
 
-def job_of(button: str, scenario: Scenario, typed: dict[str, str], catalog: Catalog) -> Any:
-    """The work that a button starts, and its arguments."""
+def _offer_link(catalog: Catalog, key: str, kept: dict[str, bytes]) -> tuple[str, str]:
+    origin = json.loads(kept.get(STARTED_FROM, b"{}"))
+    names = {each.id: each.name for each in catalog.workspace.items("rules")}
+    if "version" not in origin or origin["rules"] not in names:
+        return "Review its extracted rules in the Library", f"/library?item={key}"
+    id, number = origin["rules"], origin["version"]
+    text = f"It started from version {origin['from']} of {names[id]}. Review its rules, version"
+    return f"{text} {number}", f"/library?rules={id}&version={number}"
 
-    def value(name: str) -> float:
-        label, first = FIELDS[name]
-        try:
-            return read_number((typed[name] or "").strip() or first)
-        except InputError as error:
-            raise InputError(f"{label}: {error}") from error
 
-    if button == "lab-run-arl":
-        if abs(share := value("error") / 100) > MOST_LOAD_ERROR:
-            raise InputError(f"The load error may be up to {100 * MOST_LOAD_ERROR:g} %.")
-        return work.run_agent, scenario, Settings(load_error=share), catalog.workspace.folder
-    if button != "lab-run-search":
-        return work.run_scenario, scenario, catalog.workspace.folder
-    if not learners(scenario):
-        raise InputError("The search needs a side whose controller is Learner.")
-    budget: dict[str, Any] = {n: int(v) if (v := value(n)) % 1 == 0 else v for n in _MOST}
-    for name, count in budget.items():
-        check_count(FIELDS[name][0], count, 1, _MOST[name])
-    return work.run_search, scenario, budget
+def _sweep(catalog: Catalog, sweep: dict[str, Any]) -> list[Component]:
+    (names, lines), studies = (
+        sweep_table(sweep["rows"]),
+        sources.sweep_studies(catalog, sweep["id"]),
+    )
+
+    def seed(row: int, text: str) -> Any:
+        if row == sweep["own"]:
+            return html.Strong(f"{text} (shown)")
+        return html.A(text, href=f"/lab?study={studies[row]}") if row in studies else text
+
+    rows = [[seed(row, line[0]), *line[1:]] for row, line in enumerate(lines)]
+    return [html.P(sweep_sentence(sweep["rows"])), parts.table(names, rows, "Seeds")]
 
 
 def _search_of(jobs: Jobs, job: str) -> dict[str, Any]:
@@ -112,23 +78,26 @@ def _search_of(jobs: Jobs, job: str) -> dict[str, Any]:
 
 def register(app: Dash, catalog: Catalog, jobs: Jobs) -> None:
     @app.callback(
+        Output("lab-sweep-panel", "hidden"),
+        Output("lab-sweep", "children"),
         Output("lab-arl-panel", "hidden"),
         Output("lab-trust", "figure"),
         Output("lab-candidates", "children"),
         Output("lab-candidates", "href"),
         Input("lab-study", "value"),
     )
-    def show_trust(key: str) -> Any:
+    def show_kind_of_run(key: str) -> Any:
         try:
             kept = catalog.extras(key)
         except InputError:
             kept = {}  # the headline says why
+        sweep = _sweep(catalog, json.loads(kept[SWEEP])) if SWEEP in kept else []
         if STEPS not in kept:
-            return True, BLANK, "", ""
+            return not sweep, sweep, True, BLANK, "", ""
         candidates = json.loads(kept[CANDIDATES])["candidates"]
         series = experiments.trust_series(pd.read_csv(BytesIO(kept[STEPS])))
         figure = experiments.trust_figure(series, [c["step"] for c in candidates if c["approved"]])
-        return False, figure, "Review its extracted rules in the Library", f"/library?item={key}"
+        return not sweep, sweep, False, figure, *_offer_link(catalog, key, kept)
 
     @app.callback(
         Output("lab-search-panel", "hidden"),

@@ -55,11 +55,12 @@ def card(id: str, heading: str | list[Any], *body: Any) -> Component:
     return html.Section([head, *body], id=id, className="panel")
 
 
-def table(names: Sequence[str], rows: Sequence[Any]) -> Component:
-    """A row is a list of cells, or a finished html.Tr."""
+def table(names: Sequence[str], rows: Sequence[Any], label: str = "Table") -> Component:
+    """A row is a list of cells, or a finished html.Tr. With the focus, keys scroll it."""
     head = html.Thead(html.Tr([html.Th(name, scope="col") for name in names]))
     body = [r if isinstance(r, html.Tr) else html.Tr([html.Td(c) for c in r]) for r in rows]
-    return html.Div(html.Table([head, html.Tbody(body)]), className="rows", tabIndex=0)
+    named: dict[str, Any] = {"role": "group", "aria-label": label}
+    return html.Div(html.Table([head, html.Tbody(body)]), className="rows", tabIndex=0, **named)
 
 
 def sentence(text: str) -> Component:

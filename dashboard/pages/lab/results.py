@@ -78,7 +78,10 @@ def _baselines(deviations: Deviations) -> list[Component]:
         if name in deviations["random_attack"]
     ]
     names = ["", *(training.ATTACKS[attack] for attack in deviations)]
-    return [parts.table(names, rows), html.P(training.BASELINE_CAPTION, className="small")]
+    return [
+        parts.table(names, rows, "Baselines"),
+        html.P(training.BASELINE_CAPTION, className="small"),
+    ]
 
 
 def register(app: Dash, catalog: Catalog) -> None:
@@ -109,15 +112,18 @@ def register(app: Dash, catalog: Catalog) -> None:
     )
     def open_run(key: str, agent: str | None, place: int, last: int) -> Any:
         try:
-            study, history = catalog.study(key), _history(catalog, key)
+            study, history = sources.study_of(catalog, key), _history(catalog, key)
         except InputError as error:
             return parts.failure("This run cannot be shown", error), True, True, [], None, 1, 1
         agents = sorted(history[0].actors, reverse=True) if history else []
-        links = [html.A("Open in Explain", href=f"/?{opening_view(study, key=key).to_query()}")]
+        links = []
+        if study.actors:
+            query = opening_view(study, key=key).to_query()
+            links.append(html.A("Open in Explain", href=f"/?{query}"))
         if "defender" in study.actors:
             links.append(html.A("Close the loop", href=f"/loop?study={key}"))
         if key not in bundled_titles():
-            links.append(html.A("Kept in the Library", href="/library"))
+            links.append(html.A("Kept in the Library", href=f"/library?item={key}"))
         notes = study.log.notes if study.log else ()
         story = [html.P(study.story), *(html.P(note, className="caution") for note in notes)]
         count = max(len(history), 1)

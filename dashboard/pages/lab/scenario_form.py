@@ -2,6 +2,7 @@
 
 import json
 from base64 import b64decode
+from functools import lru_cache
 from typing import Any
 
 from dash import ALL, Dash, Input, Output, State, ctx, dcc, html, no_update
@@ -14,8 +15,10 @@ from core.grid.form import Form
 from core.grid.form_fields import LISTS, SECTIONS, Field
 from core.grid.networks import MAX_GRID_BYTES
 from core.grid.one_line import OneLine
+from core.grid.players import Player, load_policy
 from core.grid.profiles import driven_by
 from core.grid.scenario import ROLES, Scenario
+from core.learn.start import check_start
 from core.learn.train import learners
 from core.report.figures.grid_diagram import scenario_diagram
 from core.report.wording.numbers import listed
@@ -25,6 +28,8 @@ from dashboard.panels.widgets import BLANK
 
 FIELDS = {"lab-field": ALL}
 _OPEN_AT_FIRST = ("", "grid", "defender")
+# A file on the shelf is named by its content.
+_shelved_policy = lru_cache(maxsize=4)(load_policy)
 
 
 def layout(catalog: Catalog, form: Form) -> list[Component]:
@@ -58,7 +63,9 @@ def _field(catalog: Catalog, form: Form, field: Field) -> Component:
     id, text = {"lab-field": field.path}, form.get(field.path, "")
     choices, extras = dict(field.choices), []
     if field.holds:
-        choices = {"": "Choose or upload…"} | sources.file_choices(catalog, field.holds)
+        choices = {"": field.hint or "Choose or upload…"} | sources.file_choices(
+            catalog, field.holds
+        )
         choices.setdefault(text, text.rpartition("/")[2])
         extras = [upload({"lab-upload": field.path}, "Upload…")]
     control = parts.choice(id, choices, text) if choices else parts.text_field(id, text, field.hint)
@@ -84,6 +91,21 @@ def from_address(text: str) -> Form:
         raise InputError("The scenario in the address is cut short, so it was left out.") from error
 
 
+def with_linked_policy(catalog: Catalog, form: Form, asked: dict[str, str]) -> Form:
+    """The Library links to ?simulate= and to ?train=, which name the defender's policy."""
+    if not (reference := asked.get("simulate") or asked.get("train")):
+        return form
+    if reference not in sources.policy_choices(catalog):
+        raise InputError("The rules in the address are not in the Library, so they were left out.")
+    own = {"defender.controller": "learner", "defender.start_from": reference}
+    if "simulate" in asked:
+        own = {"defender.controller": "actor", "defender.file": reference}
+        own |= {"attacker.controller": "actor", "attacker.file": "duel:attacker"}
+    if mode := sources.chosen_policy(catalog, reference).signature.meaning.mode:
+        own["defender.mode"] = "incremental" if mode == "step" else "absolute"
+    return form | own
+
+
 def checked(catalog: Catalog, form: Form) -> Scenario:
     """All that can be told without loading pandapower."""
     scenario = _scenario(catalog, form)
@@ -103,6 +125,10 @@ def _check_against(scenario: Scenario, grid: OneLine) -> None:
                 f"{role.title()}: the grid has no bus {min(missing)}. Its buses are "
                 f"{listed([str(bus) for bus in grid.names], most=20)}."
             )
+        if side.file:
+            Player(scenario, role, _shelved_policy(side.file))
+        if side.start_from:
+            check_start(scenario, role, _shelved_policy(side.start_from))
     for number, profile in enumerate(scenario.profiles, start=1):
         try:
             driven_by(profile, grid.elements)

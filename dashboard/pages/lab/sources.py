@@ -1,5 +1,6 @@
 """What the Lab and the Closed loop page can choose from. The browser holds only keys."""
 
+import json
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -13,9 +14,14 @@ from core.grid.form import Form, form_of
 from core.grid.model import Grid
 from core.grid.one_line import OneLine, one_line
 from core.grid.scenario import Scenario, bundled_scenarios, load_scenario
-from core.workspace import Item
+from core.study.model import Study
+from core.tree.model import Tree
+from core.tree.storage import tree_to_json
+from core.workspace import Item, Workspace
 from core.workspace.items import Kind
+from core.workspace.rules import Repository
 from dashboard.catalog import OPENED, Catalog, bundled_titles
+from dashboard.pages.lab.keeping import SWEEP
 
 # A grid's power flow keeps state, so the server's threads take turns with it.
 GRID_LOCK = Lock()
@@ -36,14 +42,28 @@ def runs(catalog: Catalog) -> dict[str, str]:
     stored = {
         item.id: f"{item.name} ({item.added[:16].replace('T', ' ')} UTC)"
         for item in _items(catalog, "study")
-        if _has_scenario(catalog, item.id)
+        if SCENARIO in _marks(catalog, item.id)
     }
     return bundled_titles() | stored
 
 
 @lru_cache(maxsize=1024)
-def _has_scenario(catalog: Catalog, id: str) -> bool:
-    return SCENARIO in catalog.extras(id)
+def _marks(catalog: Catalog, id: str) -> dict[str, bytes]:
+    """The small files that say where a stored study came from. They never change."""
+    return {name: data for name, data in catalog.extras(id).items() if name in (SCENARIO, SWEEP)}
+
+
+def sweep_studies(catalog: Catalog, sweep: str) -> dict[int, str]:
+    """The ids of a sweep's studies that are still kept, by their row in its table."""
+    marks = {item.id: _marks(catalog, item.id).get(SWEEP) for item in _items(catalog, "study")}
+    found = {id: json.loads(mark) for id, mark in marks.items() if mark}
+    return {each["own"]: id for id, each in found.items() if each["id"] == sweep}
+
+
+def study_of(catalog: Catalog, key: str) -> Study:
+    """The catalog keeps studies in memory, but only those with an actor."""
+    is_bare = key not in catalog.titles() and key in {i.id for i in _items(catalog, "study")}
+    return catalog.workspace.study(key) if is_bare else catalog.study(key)
 
 
 def kept_files(catalog: Catalog, key: str) -> dict[str, bytes]:
@@ -85,21 +105,56 @@ def chosen_actor(catalog: Catalog, reference: str) -> tuple[str, str, Actor]:
     return key, agent, actors[agent]
 
 
+def approved_sets(catalog: Catalog) -> dict[str, str]:
+    """The sets of rules that have a version in force, by id."""
+    sets = Repository(catalog.workspace).sets() if _items(catalog, "rules") else []
+    return {e["id"]: f"{e['name']}, version {e['in_force']}" for e in sets if e["in_force"]}
+
+
+def policy_choices(catalog: Catalog) -> dict[str, str]:
+    """Each version of rules, as its set's id and its number parted by @; then the actors."""
+    versions = {
+        f"{item.id}@{each['number']}": f"{item.name}, version {each['number']} ({each['state']})"
+        for item in _items(catalog, "rules")
+        for each in reversed(Repository(catalog.workspace).versions(item.name))
+    }
+    return versions | actor_choices(catalog)
+
+
+@lru_cache(maxsize=8)
+def version_tree(folder: Path, id: str, number: int) -> Tree:
+    """A version's tree never changes."""
+    space = Workspace(folder)
+    return Repository(space).tree(space.item(id).name, number)
+
+
+def chosen_policy(catalog: Catalog, reference: str) -> Actor | Tree:
+    """`reference` is one of the `policy_choices`."""
+    if ":" in reference:
+        return chosen_actor(catalog, reference)[2]
+    id, _, number = reference.partition("@")
+    return version_tree(catalog.workspace.folder, id, int(number))
+
+
 def file_choices(catalog: Catalog, holds: str) -> dict[str, str]:
     if holds == "grid":
         return {f"{item.id}:": item.name for item in _items(catalog, "grid")}
-    return actor_choices(catalog) if holds == "actor" else {}
+    return policy_choices(catalog) if holds == "policy" else {}
 
 
 def path_of(catalog: Catalog, reference: str) -> Path:
-    """An upload, a Library grid or an actor, as a file on the shelf."""
+    """An upload, or a Library grid, actor or version of rules, as a file on the shelf."""
     files = shelf(catalog)
     if reference in (grids := file_choices(catalog, "grid")):
         data = catalog.workspace.contents(reference.rstrip(":"), "grid")
         reference = files.put(f"{grids[reference][:50]}.json", data)
-    elif reference in (actors := actor_choices(catalog)):
-        data = actor_bytes(chosen_actor(catalog, reference)[2])
-        reference = files.put(f"{actors[reference][:50]}.onnx", data)
+    elif reference in (names := policy_choices(catalog)):
+        if isinstance(policy := chosen_policy(catalog, reference), Tree):
+            id, _, number = reference.partition("@")
+            name = f"{catalog.workspace.item(id).name[:35]} version {number}.json"
+            reference = files.put(name.replace("/", " ").replace("\\", " "), tree_to_json(policy))
+        else:
+            reference = files.put(f"{names[reference][:50]}.onnx", actor_bytes(policy))
     return files.path(reference)
 
 

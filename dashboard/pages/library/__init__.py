@@ -7,8 +7,9 @@ from flask import Response, abort, request
 from dashboard import uploads
 from dashboard.catalog import Catalog
 from dashboard.exchange import as_json
+from dashboard.jobs.queue import Jobs
 from dashboard.pages.library.approving import download
-from dashboard.pages.library.exchange import Question, answer
+from dashboard.pages.library.exchange import JOB, Question, answer
 from dashboard.pages.library.forms import action
 from dashboard.pages.page import Page
 
@@ -18,6 +19,7 @@ def layout(catalog: Catalog) -> Component:
     side = html.Aside([html.Div(drop, className="drop"), html.Nav(id="library-shelf")])
     main = [
         html.P(id="library-notice", role="alert"),
+        JOB.layout(),
         html.Div(html.P("Opening the workspace…"), id="library-main"),
         html.P("Working…", id="library-busy"),
     ]
@@ -39,6 +41,8 @@ def register(app: Dash, catalog: Catalog) -> None:
 
     start = ClientsideFunction("library", "start")
     app.clientside_callback(start, Output("library", "className"), Input("library", "id"))
+    JOB.register(app, Jobs())
+    app.clientside_callback(ClientsideFunction("library", "finished"), Input(JOB.done, "data"))
     uploads.register(app, catalog)
 
 

@@ -1,8 +1,8 @@
 """One version of a set of rules: its review, the operator's decision, and the set's history."""
 
-from functools import lru_cache
+from dataclasses import replace
+from functools import partial
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 from dash import html
@@ -15,13 +15,16 @@ from core.report import versions, wording
 from core.report.exports import FORMATS
 from core.report.versions import Version
 from core.tree.model import Tree
+from core.tree.override import override
 from core.workspace import Workspace
 from core.workspace.rules import Repository
 from dashboard.catalog import Catalog
 from dashboard.pages.lab.parts import table
-from dashboard.pages.lab.sources import actor_choices, chosen_actor
+from dashboard.pages.lab.sources import actor_choices, chosen_actor, version_tree
+from dashboard.pages.library import candidates
+from dashboard.pages.library.candidates import Moved, Order
 from dashboard.pages.library.forms import Form, action, card, fields, place, top
-from dashboard.pages.library.proposing import SECONDS
+from dashboard.pages.library.probing import probes, results_table
 from dashboard.pages.library.screen import Screen
 
 Place = dict[str, str]
@@ -39,39 +42,38 @@ def _chosen(space: Workspace, at: Place) -> tuple[str, Version]:
     raise InputError(f"{name} has no such version. Choose from 1 to {len(found)}.")
 
 
-@lru_cache(maxsize=8)
-def _tree(folder: Path, id: str, number: int) -> Tree:
-    """A version's tree never changes."""
-    space = Workspace(folder)
-    return Repository(space).tree(space.item(id).name, number)
-
-
-def decide(space: Workspace, at: Place, do: str, shown: str, form: Form) -> tuple[Place, str]:
+def decide(space: Workspace, at: Place, do: str, shown: str, form: Form) -> Moved:
     """`shown` is the version that the button was drawn for, whatever is in force by now."""
     at, store, comment = at | {"version": shown}, Repository(space), form.get("comment")
     name, version = _chosen(space, at)
     number = version["number"]
-    if do == "override":
-        signature = _tree(space.folder, at["rules"], number).signature
-        count = 1 if signature.categories else len(signature.outputs)
-        actions = [form.get(f"then{index}") for index in range(count)]
-        version = store.edit(name, number, form.get("when"), actions, "", SECONDS)
-    elif do == "review":
-        version = store.review(name, number, None, SECONDS)
-    elif do == "approve":
+    if do in ("override", "review"):
+        tree = version_tree(space.folder, at["rules"], number)
+        order = Order(store.basis(name), tree, number=number, actor=at.get("actor", ""))
+        if do == "override":
+            count = 1 if tree.signature.categories else len(tree.signature.outputs)
+            rule = form.get("when"), [form.get(f"then{index}") for index in range(count)]
+            overrides = [*version["overrides"], rule]
+            order = replace(
+                order, tree=partial(override, tree, *rule), overrides=overrides, number=None
+            )
+        return candidates.submit(space, order, tree.leaf_count <= candidates.QUICK_RULES, at)
+    if do == "rename":
+        store.rename(name, form.get("name"))
+        return Moved(at, "Renamed. Its versions and its approval are as they were.")
+    if do == "approve":
         version = store.approve(name, number, comment, form.get("despite") == "yes")
     else:
         version = (store.reject if do == "reject" else store.restore)(name, number, comment)
-    number = version["number"]
-    return at | {"version": str(number)}, f"Saved. Version {number} is now: {version['state']}."
+    return Moved(at, f"Saved. Version {number} is now: {version['state']}.")
 
 
 def version_screen(catalog: Catalog, at: Place, form: Form) -> Screen:
     space, id = catalog.workspace, at["rules"]
     name, version = _chosen(space, at)
     number, review = version["number"], version["review"]
-    tree = _tree(space.folder, id, number)
-    approved = _tree(space.folder, id, review["against"]) if review["against"] else None
+    tree = version_tree(space.folder, id, number)
+    approved = version_tree(space.folder, id, review["against"]) if review["against"] else None
     lead = [
         html.Strong(f"Version {number} of “{name}” {versions.STATES[version['state']]}."),
         f" {versions.makeup(version, tree)} Properties: {versions.tally(review)}.",
@@ -83,13 +85,16 @@ def version_screen(catalog: Catalog, at: Place, form: Form) -> Screen:
         _decision(version, form),
         card("Difference from the rules in force at its review", *change),
         _properties(review, tree),
+        probes(screen, catalog, f"{id}@{number}", form),
         _rules(version, tree),
     ]
+    renaming = [form.text("name", "Name", name), action("Rename", "rename", str(number))]
     right = [
         _binding(screen, catalog, name, version, tree, at, form),
         _override(number, tree, form),
         _history(Repository(space).versions(name), number, at),
         _downloads(id, number),
+        card("Name of the set", html.Div(renaming, className="tools")),
     ]
     columns = [html.Div(each, className="stack") for each in (left, right)]
     screen.content = [top(lead), html.Div(columns, className="beside version")]
@@ -120,19 +125,9 @@ def _decision(version: Version, form: Form) -> Component:
 
 
 def _properties(review: dict[str, Any], tree: Tree) -> Component:
-    rows = []
-    for each in review["results"]:
-        text = [html.Div(each["sentence"])]
-        if each["reason"]:
-            text.append(html.Div(each["reason"], className="caution"))
-        if point := each["counterexample"]:
-            example = f"Counterexample: {versions.point_text(tree, point)}"
-            text.append(html.Div(example, className="small"))
-        rows.append([html.Strong(each["verdict"].title(), className=each["verdict"]), text])
-    body = (
-        table(["Result", "What is required"], rows) if rows else html.P("No property was checked.")
-    )
-    return card("Properties", body)
+    if not review["results"]:
+        return card("Properties", html.P("No property was checked."))
+    return card("Properties", results_table(review["results"], tree))
 
 
 def _rules(version: Version, tree: Tree) -> Component:
@@ -144,7 +139,10 @@ def _rules(version: Version, tree: Tree) -> Component:
         [[*map(html.Div, conditions)], [*map(html.Div, actions)], share]
         for conditions, actions, share in versions.rule_rows(tree)
     ]
-    body = [*(own or [html.P(wording.summary(tree))]), table(["Where", "Action", "Share"], rows)]
+    body = [
+        *(own or [html.P(wording.summary(tree))]),
+        table(["Where", "Action", "Share"], rows, "Rules"),
+    ]
     if len(rows) < tree.leaf_count:
         rest = f"The {len(rows)} largest of {tree.leaf_count:,} rules. The rule table has them all."
         body.append(html.P(rest, className="small"))
@@ -224,7 +222,7 @@ def _history(found: list[Version], shown: int, at: Place) -> Component:
         ]
         for each in reversed(found)
     ]
-    return card("History", table(["Version", "Proposed", "Kind", "State"], rows))
+    return card("History", table(["Version", "Proposed", "Kind", "State"], rows, "History"))
 
 
 def _downloads(id: str, number: int) -> Component:
@@ -232,7 +230,7 @@ def _downloads(id: str, number: int) -> Component:
         html.A(each.title, href=f"/library/rules/{id}/{number}/{suffix[1:]}", download="")
         for suffix, each in FORMATS.items()
     ]
-    return card(f"Download version {number}", html.Div(links, className="tools downloads"))
+    return card(f"Download version {number}", html.Div(links, className="tools links downloads"))
 
 
 def download(space: Workspace, id: str, number: int, suffix: str) -> Response:
@@ -240,7 +238,7 @@ def download(space: Workspace, id: str, number: int, suffix: str) -> Response:
         abort(404)
     try:
         name, version = _chosen(space, {"rules": id, "version": str(number)})
-        content = format.write(_tree(space.folder, id, number))
+        content = format.write(version_tree(space.folder, id, number))
     except InputError as error:
         return Response(str(error), 400, mimetype="text/plain")
     filename = secure_filename(f"{name}-version-{number}-{version['kind']}.{suffix}")

@@ -16,6 +16,7 @@ from core.study.model import Study
 from core.workspace import Item, Workspace
 from core.workspace.items import checked_name
 from dashboard.catalog import OPENED, Catalog
+from dashboard.pages.lab.sources import study_of
 from dashboard.pages.library.forms import Form, action, card, fields, place, submit, top
 from dashboard.pages.library.importing import log_lines
 from dashboard.pages.library.proposing import rules_card
@@ -60,7 +61,7 @@ def item_screen(catalog: Catalog, id: str, form: Form) -> Screen:
     elif item.kind == "log":
         screen.content.append(card("What it was understood as", log_lines(space.log(id))))
     elif item.kind == "study":
-        screen.content += _study_cards(screen, _study(catalog, item), form)
+        screen.content += _study_cards(screen, study_of(catalog, id), form)
     related = [space.item(part) for part in item.uses if item.kind == "study"]
     related += [each for each in space.dependents(id) if each.kind == "study"]
     if related:
@@ -79,7 +80,7 @@ def save(catalog: Catalog, id: str, form: Form) -> None:
         held = space.actor(id).signature
         if (stated := stated_signature(form, held)) != held:
             space.relabel(id, stated)
-    elif item.kind == "study" and (study := _study(catalog, item)).log is not None:
+    elif item.kind == "study" and (study := study_of(catalog, id)).log is not None:
         matched = _as_matched(study, form)
         for agent in () if matched is study else study.actors:
             space.match(id, agent, matched.matches.get(agent), matched.action_matches.get(agent))
@@ -89,12 +90,6 @@ def save(catalog: Catalog, id: str, form: Form) -> None:
         }
         space.label_buses(id, labels)
     space.rename(id, name)
-
-
-def _study(catalog: Catalog, item: Item) -> Study:
-    """The catalog keeps studies in memory, but only those with an actor."""
-    space = catalog.workspace
-    return catalog.study(item.id) if item in space.explainable() else space.study(item.id)
 
 
 def _about(item: Item) -> str:
@@ -127,7 +122,7 @@ def _views(space: Workspace, key: str) -> list[Component]:
 
 def _checks(study: Study, agent: str) -> Component:
     replayed = [] if study.log is None else [html.Div(verdict(study, agent), className="replay")]
-    return html.Div([*replayed, preview_of(study.actors[agent])], className="stack")
+    return html.Div([*replayed, preview_of(study.actors[agent], agent)], className="stack")
 
 
 def _failure(error: InputError) -> Component:
@@ -137,7 +132,8 @@ def _failure(error: InputError) -> Component:
 def _actor_card(screen: Screen, space: Workspace, id: str, form: Form) -> Component:
     actor = space.actor(id)
     try:
-        shown = preview_of(replace(actor, signature=stated_signature(form, actor.signature)))
+        stated = replace(actor, signature=stated_signature(form, actor.signature))
+        shown = preview_of(stated, form.get("name", space.item(id).name))
     except InputError as error:
         shown = _failure(error)
     left = html.Div(signal_fields(form, actor.signature), className="stack")

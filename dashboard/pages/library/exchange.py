@@ -1,8 +1,8 @@
 """The Library's one exchange with the server, whose other end is assets/library.js.
 
 The address says what is shown: an `item`, an import (`batch`), `pair`, `delete`, `extract` or
-`rules`. A question adds what was pressed and the form's values, so the server remembers nothing
-but the uploaded files.
+`rules`, and any `job` that makes a candidate. A question adds what was pressed and the form's
+values, so the server remembers nothing but the uploaded files.
 """
 
 import logging
@@ -17,11 +17,14 @@ from core.report.wording.numbers import listed
 from core.workspace import intake
 from core.workspace.staging import Batch, sweep
 from dashboard.catalog import OPENED, Catalog, bundled_titles
-from dashboard.pages.library import approving, details, importing, proposing, shelf
+from dashboard.jobs.queue import Jobs
+from dashboard.pages.library import approving, candidates, details, importing, proposing, shelf
 from dashboard.pages.library.forms import Form, top
 from dashboard.pages.library.screen import Screen
+from dashboard.panels.job import JobBar
 
 Place = dict[str, str]
+JOB = JobBar("library")
 _log = logging.getLogger(__name__)
 
 
@@ -48,7 +51,9 @@ def answer(catalog: Catalog, question: Question) -> dict[str, Any]:
     notice, tone = "", "done"
     try:
         if done := _do(catalog, question, place, form):
-            (place, notice), form, stamps = done, Form({}), {}
+            place, notice = done
+            if "job" not in place:  # while a job runs, and if it fails, the form stays as it is
+                form, stamps = Form({}), {}
     except Exception as error:
         notice, tone = _message(error), "fails"
     try:
@@ -63,7 +68,10 @@ def answer(catalog: Catalog, question: Question) -> dict[str, Any]:
         ("library-notice", {"children": notice, "className": tone}),
         *screen.updates(stamps),
     ]
-    reply = {"query": urlencode(place), "updates": updates, "stamps": screen.stamps(stamps)}
+    if (job := place.get("job", "")) != question.stamps.get("job", ""):
+        updates.append((JOB.job, {"data": job}))
+    stamps = screen.stamps(stamps) | {"job": job}
+    reply = {"query": urlencode(place), "updates": updates, "stamps": stamps}
     # Explain must show what the form showed, so the way there leads through saving.
     is_leaving = question.do == "explain" and tone == "done"
     return reply | {"leave": details.explained_at(current) if is_leaving else ""}
@@ -82,8 +90,12 @@ def _is_waiting(catalog: Catalog, token: str) -> bool:
 
 def _do(catalog: Catalog, question: Question, place: Place, form: Form) -> tuple[Place, str] | None:
     """Where to go after a change, and what to say; None stays, with the form as it is."""
+    job = place.get("job")
     if not question.do:
-        return None
+        return candidates.finished(job) if job else None
+    if job and Jobs().is_mine(job) and not Jobs().status(job).ended:
+        raise InputError("These rules are still being made. Wait for that, or cancel it.")
+    place = {key: value for key, value in place.items() if key != "job"}
     space, id = catalog.workspace, place.get("item", "")
     match question.do:
         case "remove":
@@ -109,8 +121,8 @@ def _do(catalog: Catalog, question: Question, place: Place, form: Form) -> tuple
         case "extract":
             return proposing.extract(catalog, place.get("extract", ""), form)
         case "offer":
-            return proposing.offer(catalog, id, question.value), "Kept as a candidate."
-        case "approve" | "reject" | "restore" | "review" | "override":
+            return proposing.offer(catalog, id, question.value)
+        case "approve" | "reject" | "restore" | "review" | "override" | "rename":
             return approving.decide(space, place, question.do, question.value, form)
         case "delete":
             item = space.item(place.get("delete", ""))

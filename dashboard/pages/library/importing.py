@@ -120,7 +120,8 @@ def _findings(file: Understood) -> list[Any]:
     found: list[Any] = []
     for agent, actor in file.study.actors.items():
         what = "This" if file.role == "actor" else f"The agent {agent}"
-        found += [html.P(f"{what} is a {actor.shape} network."), preview_of(actor)]
+        name = file.study.title if file.role == "actor" else agent
+        found += [html.P(f"{what} is a {actor.shape} network."), preview_of(actor, name)]
     return found + ([] if file.study.log is None else [log_lines(file.study.log)])
 
 

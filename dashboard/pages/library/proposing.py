@@ -1,36 +1,36 @@
 """How a tree becomes a candidate: extracted from an agent, or offered by the ARL agent's run."""
 
 import json
+from functools import partial
 from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
 
 from core.errors import InputError
+from core.formula.parse import parse
 from core.learn.arl.run import CANDIDATES
-from core.proof.properties import Requirement
+from core.proof.properties import Holds, Requirement, claim_of
 from core.report.checklist import Checklist, limited, usual_properties
 from core.report.ranges import own_range
 from core.report.versions import tally
 from core.report.wording import input_title
 from core.study.approval import distinct
 from core.tree.build import build_tree
-from core.tree.override import MOST_LEAVES
-from core.tree.simplify import simplify
 from core.tree.storage import tree_from_json
 from core.workspace.items import LONGEST_NAME, checked_name
-from core.workspace.rules import Repository
+from core.workspace.rules import Repository, checked_comment
 from dashboard.catalog import Catalog
 from dashboard.checklists import saved_checklist
+from dashboard.pages.lab.keeping import STARTED_FROM
 from dashboard.pages.lab.parts import table
 from dashboard.pages.lab.sources import chosen_actor
 from dashboard.pages.lab.work import candidate_file
-from dashboard.pages.library import forms
+from dashboard.pages.library import candidates, forms
+from dashboard.pages.library.candidates import Moved, Order
 from dashboard.pages.library.forms import Form, action, card, fields, place, submit, top
 from dashboard.pages.library.screen import Screen
 
-# For a build, and for each proof: the browser waits for them.
-SECONDS = 10.0
 _SOURCES = {
     "all": "Those of the Verify page and of the last version, and those typed",
     "typed": "Only those typed",
@@ -54,7 +54,7 @@ def rules_card(catalog: Catalog, key: str) -> Component:
         for each in _offered(catalog.extras(key))
     ]
     names = ["Extracted at update", "Rules", "Properties", "Approved in the run", "As a candidate"]
-    offers = [table(names, rows)] if rows else []
+    offers = [table(names, rows, "Extracted rules")] if rows else []
     return card("Rules to approve", html.Div(links, className="tools"), *offers)
 
 
@@ -107,8 +107,7 @@ def extract_screen(catalog: Catalog, reference: str, form: Form) -> Screen:
     return Screen(("extract", reference), content)
 
 
-def extract(catalog: Catalog, reference: str, form: Form) -> tuple[dict[str, str], str]:
-    """Gives the place of the new version, and what to say."""
+def extract(catalog: Catalog, reference: str, form: Form) -> Moved:
     key, agent, actor = chosen_actor(catalog, reference)
     store, name = Repository(catalog.workspace), checked_name(form.get("name"))
     box = [
@@ -121,34 +120,42 @@ def extract(catalog: Catalog, reference: str, form: Form) -> tuple[dict[str, str
         saved = saved_checklist(catalog, key, agent)
         asked += saved.properties if saved else usual_properties(actor)
         asked += store.properties(name)
-    properties = limited(distinct(asked))
-    tree = build_tree(actor, box, forms.parts_of(form.get("where")), MOST_LEAVES, SECONDS)
-    if not tree.complete:
-        raise InputError(
-            f"This tree takes over {MOST_LEAVES:,} rules or {SECONDS:g} s. Narrow the domain, or "
-            "use voltleaf rules propose."
-        )
-    tree = simplify(tree, within) if within else tree
-    version = store.propose(name, tree, properties, form.get("comment"), SECONDS)
-    note = " No simpler rules were found within that error, so these are exact."
-    notice = "Kept as a candidate." + note * bool(within and not tree.approximation)
-    return _place_of(store, name, version) | {"actor": reference}, notice
+    properties, where = limited(distinct(asked)), forms.parts_of(form.get("where"))
+    for each in properties:  # a mistake is refused now, and not after a long build
+        if isinstance(claim := claim_of(each, actor.signature), Holds):
+            parse(claim.formula, actor.signature)
+    tree = build_tree(actor, box, where, candidates.QUICK_RULES, candidates.QUICK_SECONDS)
+    made = partial(candidates.extracted, actor, box, where, within)
+    order = Order(
+        store.basis(name),
+        partial(candidates.shortened, tree, within) if tree.complete else made,
+        properties,
+        checked_comment(form.get("comment")),
+        actor=reference,
+        simplified=bool(within),
+    )
+    return candidates.submit(catalog.workspace, order, tree.complete, {"extract": reference})
 
 
-def offer(catalog: Catalog, key: str, update: str) -> dict[str, str]:
-    """A tree of the ARL agent, checked against the properties of its run and of its set."""
-    kept, store = catalog.extras(key), Repository(catalog.workspace)
+def offer(catalog: Catalog, key: str, update: str) -> Moved:
+    """A tree of the ARL agent, checked against the properties of its run and of its set.
+
+    That is the set which the run started from, if there was one.
+    """
+    kept, space = catalog.extras(key), catalog.workspace
     found = next((each for each in _offered(kept) if str(each["update"]) == update), None)
     if found is None or (file := candidate_file(found["update"])) not in kept:
         raise InputError("The study holds no such tree. Choose one from its list.")
-    name = checked_name(_set_name(catalog, key, "defender"))
-    asked = [each["property"] for each in found["results"]]
-    properties = limited(store.properties(name, asked))
-    comment = f"Extracted by the ARL agent at update {found['update']:,}"
-    version = store.propose(name, tree_from_json(kept[file]), properties, comment, SECONDS)
-    return _place_of(store, name, version) | {"actor": f"{key}:defender"}
-
-
-def _place_of(store: Repository, name: str, version: dict[str, Any]) -> dict[str, str]:
-    id = next(each["id"] for each in store.sets() if each["name"] == name)
-    return {"rules": id, "version": str(version["number"])}
+    origin = json.loads(kept.get(STARTED_FROM, b"{}"))
+    names = {each.id: each.name for each in space.items("rules")}
+    name = names.get(origin.get("rules")) or _set_name(catalog, key, "defender")
+    basis, tree = Repository(space).basis(name), tree_from_json(kept[file])
+    order = Order(
+        basis,
+        tree,
+        limited(distinct([*(each["property"] for each in found["results"]), *basis.properties])),
+        f"Extracted by the ARL agent at update {found['update']:,}",
+        origin.get("overrides", ()),
+        actor=f"{key}:defender",
+    )
+    return candidates.submit(space, order, tree.leaf_count <= candidates.QUICK_RULES, {"item": key})

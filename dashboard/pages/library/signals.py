@@ -79,8 +79,8 @@ def stated_actor(form: Form, actor: Actor) -> Actor:
     return replace(actor, signature=stated_signature(form, actor.signature))
 
 
-def preview_of(actor: Actor) -> Component:
-    shown = preview(actor)
+def preview_of(actor: Actor, name: str) -> Component:
+    shown = preview(actor, name)
     rows = [html.Div([html.Dt(voltage), html.Dd(does)]) for voltage, does in shown.rows]
     notes = [html.P(shown.basis, className="small"), html.P(shown.caution, className="caution")]
     return html.Div([html.Dl(rows), *notes], className="preview")

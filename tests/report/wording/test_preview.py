@@ -24,7 +24,10 @@ def test_preview_follows_the_stated_meaning_and_warns_of_a_backward_sign():
     ]
     assert "Q = 0.1" in right.basis
     assert not right.caution
-    assert "sign" in preview(with_inputs(*inputs, sign="injects", mode="setpoint")).caution
+    backwards = with_inputs(*inputs, sign="injects", mode="setpoint")
+    assert "Unless it is an attacker, check the sign" in preview(backwards).caution
+    assert preview(backwards, "defender of Attack study").caution.endswith("off. Check the sign.")
+    assert not preview(backwards, "attacker of Duel: a regulating defender").caution
     assert preview(with_inputs(*inputs)).rows[0] == ("At 0.95 p.u.", "output −0.4")
 
 
