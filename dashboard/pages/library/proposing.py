@@ -10,7 +10,8 @@ from dash.development.base_component import Component
 from core.errors import InputError
 from core.formula.parse import parse
 from core.learn.arl.run import CANDIDATES
-from core.proof.properties import Holds, Requirement, claim_of
+from core.proof.claims import Holds
+from core.proof.properties import Requirement, claim_of
 from core.report.checklist import Checklist, limited, usual_properties
 from core.report.ranges import own_range
 from core.report.versions import tally
