@@ -1,14 +1,13 @@
-"""A leaf's formula as a sympy expression, printed as text or LaTeX.
+"""A leaf's formula, printed as text or, through sympy, as LaTeX.
 
-Expressions are built from symbols and numbers, never from text. Importing this module loads sympy,
-so import it where it is first needed.
+Text is written directly, since every card and report needs it and sympy takes long to load.
+Expressions for sympy are built from symbols and numbers, never from text.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from sympy import Add, Expr, Float, Integer, Mul, Symbol, latex, tanh
-from sympy.printing.str import StrPrinter
+import numpy as np
 
 DIGITS = 5
 
@@ -21,44 +20,83 @@ class Term(NamedTuple):
     centre: int = 0
 
 
-def affine(constant: float, terms: Sequence[Term], digits: int = DIGITS) -> Expr:
+class Expression(NamedTuple):
+    """constant + the terms; with a `tanh` of (scale, offset), offset + scale · tanh of that."""
+
+    constant: float
+    terms: tuple[Term, ...]
+    tanh: tuple[float, float] | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return not self.terms and self.tanh is None
+
+
+def affine(constant: float, terms: Sequence[Term], digits: int = DIGITS) -> Expression:
     """constant + the terms, kept in this order and around their centres."""
-    parts = [
-        _times(_number(term.slope, digits), _around(term.name, term.centre))
-        for term in terms
-        if term.slope
-    ]
-    return _plus(_number(constant, digits), parts)
+    kept = (term._replace(slope=_short(term.slope, digits)) for term in terms if term.slope)
+    return Expression(_short(constant, digits), tuple(kept))
 
 
-def squashed(value: Expr, scale: float, offset: float) -> Expr:
+def squashed(value: Expression, scale: float, offset: float) -> Expression:
     """offset + scale · tanh(value)."""
-    return _plus(_number(offset), [_times(_number(scale), tanh(value, evaluate=False))])
+    return value._replace(tanh=(_short(scale), _short(offset)))
 
 
-def as_text(expression: Expr) -> str:
-    printer = StrPrinter({"order": "none", "full_prec": False, "min": -6, "max": 9})
-    return str(printer.doprint(expression)).replace("*", "·").replace("-", "−")
+def as_text(expression: Expression) -> str:
+    factors = [
+        (term.slope, f"({term.name} − {term.centre})" if term.centre else term.name)
+        for term in expression.terms
+    ]
+    text = _sum(expression.constant, factors)
+    if expression.tanh:
+        scale, offset = expression.tanh
+        text = _sum(offset, [(scale, f"tanh({text})")])
+    return text
 
 
-def as_latex(expression: Expr) -> str:
-    return str(latex(expression, order="none", min=-6, max=9))
+def as_latex(expression: Expression, typeset: Callable[[str], str]) -> str:
+    """For math mode. `typeset` gives the LaTeX of an input's name."""
+    from sympy import Add, Float, Integer, Mul, Symbol, latex, tanh
+
+    def number(value: float) -> Any:
+        return Integer(int(value)) if _is_whole(value) else Float(value)
+
+    def total(constant: float, factors: list[tuple[float, Any]]) -> Any:
+        parts = [
+            each if weight == 1 and not each.is_Add else Mul(number(weight), each, evaluate=False)
+            for weight, each in factors
+        ]
+        return Add(*[number(constant)] * bool(constant), *parts, evaluate=False)
+
+    def around(term: Term) -> Any:
+        symbol = Symbol(term.name)
+        return Add(symbol, Integer(-term.centre), evaluate=False) if term.centre else symbol
+
+    value = total(expression.constant, [(term.slope, around(term)) for term in expression.terms])
+    if expression.tanh:
+        scale, offset = expression.tanh
+        value = total(offset, [(scale, tanh(value, evaluate=False))])
+    names = {Symbol(term.name): typeset(term.name) for term in expression.terms}
+    return str(latex(value, order="none", min=-6, max=9, symbol_names=names, mul_symbol="dot"))
 
 
-def _number(value: float, digits: int = DIGITS) -> Expr:
-    short = float(f"{value:.{digits}g}")
-    return Integer(int(short)) if short.is_integer() and abs(short) < 1e9 else Float(short)
+def _short(value: float, digits: int = DIGITS) -> float:
+    return float(f"{value:.{digits}g}")
 
 
-def _around(name: str, centre: int) -> Expr:
-    return Add(Symbol(name), Integer(-centre), evaluate=False) if centre else Symbol(name)
+def _is_whole(value: float) -> bool:
+    return value.is_integer() and abs(value) < 1e9
 
 
-def _times(coefficient: Expr, expression: Expr) -> Expr:
-    if coefficient == 1 and not expression.is_Add:
-        return expression
-    return Mul(coefficient, expression, evaluate=False)
+def _size(value: float) -> str:
+    if _is_whole(value) or 1e-5 <= abs(value) < 1e9:
+        return np.format_float_positional(abs(value), trim="-")
+    return np.format_float_scientific(abs(value), trim="0", exp_digits=1).replace("-", "−")
 
 
-def _plus(constant: Expr, parts: list[Expr]) -> Expr:
-    return Add(*[constant] * bool(constant), *parts, evaluate=False)
+def _sum(constant: float, factors: list[tuple[float, str]]) -> str:
+    parts = [(constant, _size(constant))] * bool(constant or not factors)
+    parts += [(w, name if abs(w) == 1 else f"{_size(w)}·{name}") for w, name in factors]
+    (lead, text), *others = parts
+    return "−" * (lead < 0) + text + "".join(f" {'+−'[w < 0]} {each}" for w, each in others)

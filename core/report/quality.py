@@ -8,8 +8,8 @@ import numpy as np
 from core.grid.statistics import log_statistics
 from core.log.model import Log
 from core.report.record import Record
-from core.report.wording.loop import statistics_lines
 from core.report.wording.numbers import number
+from core.report.wording.statistics import statistics_lines
 from core.study.model import Study
 
 _MOST_ALARMS = 3

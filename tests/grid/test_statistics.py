@@ -8,7 +8,7 @@ import pytest
 import core
 from core.grid.statistics import log_statistics
 from core.log.model import Log
-from core.report.wording.loop import statistics_lines
+from core.report.wording.statistics import statistics_lines
 from dashboard.locations import STUDIES
 
 WEEK = 7 * 24 * 60

@@ -7,6 +7,7 @@ import numpy as np
 
 from core.actor.signature import Meaning
 from core.arrays import Floats
+from core.formula import printing
 from core.report.wording.conditions import rule_conditions
 from core.report.wording.names import (
     action_symbol,
@@ -160,19 +161,39 @@ def _limit_note(tree: Tree, node: int, output: int) -> str:
 
 def leaf_formula(tree: Tree, node: int, output: int = 0, most_terms: int | None = None) -> str:
     """The leaf's action, with voltages written around 1.0 p.u."""
+    row = tree.maps[tree.slots[node], output]
+    return map_formula(tree, row, output, _action_size(tree, node, output), most_terms)
+
+
+def leaf_expression(tree: Tree, node: int, output: int) -> printing.Expression:
+    """The right-hand side of `leaf_formula`."""
+    row = tree.maps[tree.slots[node], output]
+    return _expression(tree, row, output, _action_size(tree, node, output), None)[0]
+
+
+def _action_size(tree: Tree, node: int, output: int) -> float:
     measured = survey(tree)
-    size = max(abs(measured.low[node, output]), abs(measured.high[node, output]))
-    return map_formula(tree, tree.maps[tree.slots[node], output], output, size, most_terms)
+    return float(max(abs(measured.low[node, output]), abs(measured.high[node, output])))
 
 
 def map_formula(tree: Tree, row: Floats, output: int, size: float, most_terms: int | None) -> str:
+    expression, whole = _expression(tree, row, output, size, most_terms)
+    formula = f"{action_symbol(tree.signature, output)} = {printing.as_text(expression)}"
+    if not whole:
+        return f"{formula[:-1]} + …)" if expression.tanh else f"{formula} + …"
+    unit = tree.signature.meaning.unit
+    return f"{formula} {unit}" if unit and expression.is_number else formula
+
+
+def _expression(
+    tree: Tree, row: Floats, output: int, size: float, most_terms: int | None
+) -> tuple[printing.Expression, bool]:
     """One output's map, with the digits that keep an action of this `size` right to a thousandth.
 
     A simplified tree's numbers are round already, and its error bound rests on them. An edited
-    tree mixes round numbers, which stay as they were typed, with the actor's own.
+    tree mixes round numbers, which stay as they were typed, with the actor's own. The second
+    result is whether it has all its terms.
     """
-    from core.formula import printing
-
     box, curved = tree.domain.box, tree.squash.kind == "tanh"
     free, centred = box[:, 1] > box[:, 0], near_one(tree)
     constant = float(row[:-1] @ np.where(free, centred, box[:, 0]) + row[-1])
@@ -201,11 +222,7 @@ def map_formula(tree: Tree, row: Floats, output: int, size: float, most_terms: i
     if curved:
         scale, offset = tree.squash.scale[output], tree.squash.offset[output]
         expression = printing.squashed(expression, scale, offset)
-    formula = f"{action_symbol(tree.signature, output)} = {printing.as_text(expression)}"
-    if len(strongest) < len(used):
-        return f"{formula[:-1]} + …)" if curved else f"{formula} + …"
-    unit = tree.signature.meaning.unit
-    return f"{formula} {unit}" if unit and expression.is_Number else formula
+    return expression, len(strongest) == len(used)
 
 
 def _slopes(tree: Tree, node: int, output: int) -> list[tuple[str, str]]:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from core.arrays import Floats
-from core.grid import statistics
 from core.grid.loop.analysis import Analysis, LeafRest
 from core.grid.loop.gridless import Estimate, Rest
 from core.grid.loop.linear import SAFETY
@@ -15,7 +14,6 @@ from core.report.wording.numbers import (
     fixed,
     listed,
     number,
-    percent,
     round_down,
     round_up,
     span,
@@ -243,46 +241,6 @@ def _rest_text(rest: Rest) -> str:
         f"{where}: {state}. The loop gain is {number(rest.loop_gain, digits=3)}, and the gain "
         f"margin {number(round_down(rest.gain_margin, 2))} (above 1 is stable)."
     )
-
-
-def statistics_lines(found: statistics.Statistics) -> list[str]:
-    """Time outside the band, the weeks, the largest gradient and the swing alarm."""
-    if np.isnan(found.outside_share).all():
-        return ["The log has no voltage values."]
-    band, worst = span(*found.band, "p.u."), int(np.nanargmax(found.outside_share))
-    values = "10-minute means" if found.basis == "means" else "rows"
-    lines = [
-        f"{found.buses[worst]} is outside {band} the most: in "
-        f"{percent(found.outside_share[worst])} of its {values}."
-        if found.outside_share[worst]
-        else f"All {values} are within {band}"
-    ]
-    if found.basis == "untimed":
-        lines.append("The log has no times, so EN 50160's weeks cannot be counted.")
-    else:
-        verdicts = [week.verdict for week in found.weeks]
-        words = {"met": "met in", "missed": "missed in", "incomplete": "open for lack of data in"}
-        parts = [f"{words[v]} {counted(verdicts.count(v), 'week')}" for v in words if v in verdicts]
-        lines.append(f"The rule of 95 % of each week is {listed(parts)}.")
-    if found.basis == "rows":
-        lines[-1] += (
-            f" Rows are {number(found.step_minutes or 0)} minutes apart, so each stands in for "
-            "EN 50160's 10-minute means."
-        )
-    if not np.isnan(found.gradient).all():
-        bus, unit = int(np.nanargmax(found.gradient)), "%/min" if found.step_minutes else "% a step"
-        lines.append(
-            f"The largest gradient between two rows is {number(found.gradient[bus], unit, 3)}, "
-            f"at {found.buses[bus]}."
-        )
-    swings = (
-        f"{statistics.ALARM_SWINGS} swings of {number(found.swing_size)} p.u. in quick succession"
-    )
-    buses = [bus for bus, swinging in zip(found.buses, found.swinging, strict=True) if swinging]
-    alarm = (
-        f"Swing alarm in {percent(found.alarm.mean())} of the rows: {swings}, at {listed(buses)}."
-    )
-    return [*lines, alarm if buses else f"No swing alarm: no bus makes {swings}."]
 
 
 def _bus(found: Analysis, column: int) -> str:
