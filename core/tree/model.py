@@ -33,18 +33,32 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Override:
+    """An operator's own rule as it was typed, with an action for each output.
+
+    Once the tree has been `simplified`, it follows the rule only approximately.
+    """
+
+    where: str
+    actions: tuple[float | str, ...]
+    simplified: bool = False
+
+
+@dataclass(frozen=True)
 class Approximation:
     """How far a simplified tree is from the actor: at most `bound`, and furthest at `peak`.
 
     For argmax, `bound` is a share of the domain, `share` is the exact share that differs, and
     `peak` lies in the largest cell that does. `share` is None after simplifying twice.
     An `edited` tree holds an operator's own rules, so it departs from the actor on purpose.
+    `overrides` are all of them, oldest first; or none, if the tree's file did not list them.
     """
 
     bound: float
     peak: tuple[float, ...]
     share: float | None = None
     edited: bool = False
+    overrides: tuple[Override, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +98,10 @@ class Tree:
     @property
     def edited(self) -> bool:
         return self.approximation is not None and self.approximation.edited
+
+    @property
+    def overrides(self) -> tuple[Override, ...]:
+        return self.approximation.overrides if self.approximation else ()
 
     @property
     def nodes(self) -> Nodes:
@@ -202,5 +220,6 @@ __all__ = [
     "SPLIT",
     "Approximation",
     "Origin",
+    "Override",
     "Tree",
 ]

@@ -17,8 +17,8 @@ from core.formula.logic import And, Atom, Formula
 from core.formula.parse import parse
 from core.tree.engine.carve import clip
 from core.tree.frame import Frame, Walls
-from core.tree.model import ACTION, OUTSIDE, SPLIT, Approximation, Tree
-from core.tree.own_action import Action, Pieces, read_action
+from core.tree.model import ACTION, OUTSIDE, SPLIT, Approximation, Override, Tree
+from core.tree.own_action import Action, Pieces, each_action, read_action
 
 MOST_LEAVES = 20_000
 
@@ -56,12 +56,16 @@ def override(tree: Tree, condition: str, action: Action | Sequence[Action]) -> T
     if edit.worst is None:
         raise InputError(f"No input of the tree's domain meets {condition}. Check the numbers.")
     kinds, tests, maps = _flattened(root)
+    typed = tuple(each if isinstance(each, str) else float(each) for each in each_action(action))
+    # A list that lacked the earlier overrides would pass for the whole.
+    overrides = (*tree.overrides, Override(condition, typed))
+    overrides = () if tree.edited and not tree.overrides else overrides
     return replace(
         tree,
         kinds=np.array(kinds, dtype=np.int8),
         tests=np.array(tests).reshape(-1, tree.tests.shape[1]),
         maps=np.array(maps),
-        approximation=edit.approximation(),
+        approximation=replace(edit.approximation(), overrides=overrides),
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,9 +30,12 @@ class Pieces(NamedTuple):
     formulas: Floats
 
 
+def each_action(action: Any) -> list[Action]:
+    return list(action) if isinstance(action, list | tuple | np.ndarray) else [action]
+
+
 def read_action(tree: Tree, action: Action | Sequence[Action]) -> list[Pieces]:
-    actions = list(action) if isinstance(action, list | tuple | np.ndarray) else [action]
-    count = len(tree.signature.outputs)
+    actions, count = each_action(action), len(tree.signature.outputs)
     if len(actions) != count:
         raise InputError(f"Give one action for each output: {count}, not {len(actions)}.")
     return [_pieces(tree, output, _row(tree, each)) for output, each in enumerate(actions)]

@@ -14,7 +14,7 @@ from core.errors import InputError
 from core.limits import check_file_size
 from core.tree.domain import Domain
 from core.tree.engine.layout import ACTION, OPEN, SPLIT
-from core.tree.model import Approximation, Origin, Tree
+from core.tree.model import Approximation, Origin, Override, Tree
 
 FORMAT = "voltleaf-tree"
 VERSION = 1
@@ -22,12 +22,15 @@ KIND_NAMES = ("split", "action", "outside", "open")
 
 
 def tree_to_json(tree: Tree) -> bytes:
+    approximation = tree.approximation and asdict(tree.approximation)
+    if approximation and not tree.overrides:
+        del approximation["overrides"]
     document = {
         "format": FORMAT,
         "version": VERSION,
         "complete": tree.complete,
         "tolerance": tree.tolerance,
-        "approximation": tree.approximation and asdict(tree.approximation),
+        "approximation": approximation,
         "actor": asdict(tree.origin),
         "signature": tree.signature.to_dict(),
         "box": tree.domain.box,
@@ -80,7 +83,16 @@ def _approximation(fields: dict[str, Any] | None, inputs: int) -> Approximation 
         raise ValueError("its error bound is negative")
     peak = tuple(_numbers(fields, "peak", inputs).tolist())
     share = None if fields["share"] is None else float(fields["share"])
-    return Approximation(float(fields["bound"]), peak, share, fields.get("edited") is True)
+    overrides = tuple(map(_override, fields.get("overrides", ())))
+    edited = fields.get("edited") is True or bool(overrides)
+    return Approximation(float(fields["bound"]), peak, share, edited, overrides)
+
+
+def _override(fields: dict[str, Any]) -> Override:
+    if not isinstance(fields["where"], str) or not isinstance(fields["actions"], list):
+        raise ValueError("an override lacks its region or its actions")
+    actions = tuple(each if isinstance(each, str) else float(each) for each in fields["actions"])
+    return Override(fields["where"], actions, fields["simplified"] is True)
 
 
 def _read(document: dict[str, Any]) -> Tree:

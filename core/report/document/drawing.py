@@ -1,13 +1,16 @@
 """A tree's window as SVG, for the report and for the picture export."""
 
 import re
+from dataclasses import replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from core.report import wording
 from core.report.document.model import Drawing
 from core.report.exports.about import one_line
 from core.report.figures import style
 from core.report.figures.tree_window import NODE_HEIGHT, NODE_WIDTH, WindowNode
+from core.tree.model import Tree
 
 TEMPLATES = Environment(
     loader=PackageLoader("core.report"),
@@ -34,6 +37,15 @@ def tree_drawing(window: list[WindowNode], name: str = "tree") -> Drawing:
         nodes=[(node, _label_lines(node.label)) for node in window],
     )
     return Drawing(svg, width, height)
+
+
+def titled(tree: Tree, box: WindowNode) -> WindowNode:
+    """A leaf gets its rule's number, by which the reader finds it in a table."""
+    if box.kind == "leaf":
+        lines = [wording.node_title(tree, box.node), box.label]
+    else:
+        lines = box.label.split("\n", 1)
+    return replace(box, label="\n".join(map(one_line, lines)))
 
 
 def _label_lines(label: str) -> list[str]:

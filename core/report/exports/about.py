@@ -1,6 +1,6 @@
 """What every export says about its tree."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from textwrap import wrap
 
@@ -13,6 +13,8 @@ _JOINERS = "\u200c\u200d"
 
 def one_line(text: str) -> str:
     """Without line breaks, control codes or the marks that reorder text."""
+    if text.isprintable():
+        return text
     return "".join(
         each if each.isprintable() or each in _JOINERS else " " if each.isspace() else "?"
         for each in text
@@ -31,18 +33,41 @@ def standing(tree: Tree) -> str:
     """Exact, approximate or partial."""
     unit = f" {tree.signature.meaning.unit or ''}".rstrip()
     label = "EDITED by an operator, and so APPROXIMATE" if tree.edited else "APPROXIMATE"
+    if tree.edited and tree.signature.categories:
+        return f"{label}: it may choose differently from the actor."
     if tree.approximation and tree.signature.categories:
         bound = f"a share of at most {float(tree.error_bound)!r} of the domain"
         return f"{label}: it chooses differently from the actor on {bound}."
     if tree.approximation:
         bound = f"{float(tree.error_bound)!r}{unit}"
         return f"{label}: within {bound} of the actor at every point of the domain."
-    error = "" if tree.signature.categories else f" of {1.1 * tree.tolerance:.2g}{unit}"
-    equal = f"it equals the actor up to a rounding error{error}"
+    equal = f"it equals the actor up to a rounding error of {1.1 * tree.tolerance:.2g}{unit}"
+    if tree.signature.categories:
+        equal = "it chooses as the actor does, but where two choices tie within rounding"
     if tree.complete:
         return f"Exact: in the domain, {equal}."
     branches = wording.counted(tree.open_count, "open branch", "open branches")
     return f"PARTIAL: it has no answer in {branches}. Elsewhere in the domain, {equal}."
+
+
+def _typed(tree: Tree, action: float | str) -> str:
+    choices = tree.signature.categories
+    return f"choice {action:g}" if choices and not isinstance(action, str) else str(action)
+
+
+def _edits(tree: Tree) -> Iterator[str]:
+    if tree.edited and not tree.overrides:
+        yield "The texts of its overrides were not kept with it."
+    for number, each in enumerate(tree.overrides, start=1):
+        pairs = zip(tree.signature.outputs, each.actions, strict=False)
+        actions = "; ".join(f"{output.name}: {_typed(tree, action)}" for output, action in pairs)
+        blurred = " (only approximately, since the tree was simplified afterwards)"
+        yield f"Override {number}: where {each.where}, {actions}{blurred * each.simplified}"
+    if tree.overrides[1:]:
+        yield "Where overrides overlap, the later one holds."
+    typed = [action for each in tree.overrides for action in each.actions]
+    if not tree.signature.categories and any(isinstance(action, str) for action in typed):
+        yield "An override's formula stops at the actuator's limits."
 
 
 def about(tree: Tree) -> list[str]:
@@ -52,6 +77,7 @@ def about(tree: Tree) -> list[str]:
     lines = [
         f"Decision tree with {rules}, written by Voltleaf {version('voltleaf')}",
         standing(tree),
+        *_edits(tree),
         f"Actor: {tree.origin.shape}",
         f"SHA-256 of its function: {tree.origin.digest}",
     ]

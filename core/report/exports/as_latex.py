@@ -1,11 +1,16 @@
 """The tree, or its top, as a LaTeX document with one `forest` figure."""
 
-from core.report.exports.about import wrapped
-from core.report.exports.picture import Box, caption, top
-from core.tree.model import Tree
+from core.formula.printing import as_latex
+from core.report import wording
+from core.report.exports.about import one_line, wrapped
+from core.report.exports.picture import Box, caption, formulas, top
+from core.report.wording.cards import leaf_expression
+from core.report.wording.names import action_symbol
+from core.tree.model import ACTION, Tree
 
 # TeX has no length above 5.7 m, and these keep the largest labels within that.
 MOST_ENDS, MOST_LEVELS = 40, 24
+_MOST_FORMULAS, _LONGEST_FORMULA = 8, 56
 
 _PREAMBLE = r"""\documentclass[border=8pt]{standalone}
 \usepackage{iftex}
@@ -54,14 +59,30 @@ def write(tree: Tree) -> bytes:
     colours = [rf"\definecolor{{tint{tint}}}{{HTML}}{{{tint.upper()}}}" for tint in tints]
     lines = [_PREAMBLE, *colours, _FIGURE]
     for box, depth, following in zip(boxes, depths, [*depths[1:], 0], strict=True):
-        lines.append("  " * (depth + 1) + f"[{_node(box)}" + "]" * (depth + 1 - following))
+        lines.append("  " * (depth + 1) + f"[{_node(tree, box)}" + "]" * (depth + 1 - following))
     lines.append(r"\end{forest}\\[1ex]")
     lines += [rf"{_text(line)}\\" for line in wrapped(caption(tree, (b.node for b in boxes)))]
     return "\n".join([*lines, r"\end{tabular}", r"\end{document}", ""]).encode()
 
 
-def _node(box: Box) -> str:
-    label = r"\\".join(map(_text, box.lines))
+def _mathematics(tree: Tree, node: int) -> list[str] | None:
+    """A rule's formulas, typeset. Mathematics does not wrap, so long ones stay text."""
+    if tree.kinds[node] != ACTION or tree.signature.categories:
+        return None
+    texts = formulas(tree, node)
+    if len(texts) > _MOST_FORMULAS or max(map(len, texts)) > _LONGEST_FORMULA:
+        return None
+    lines, unit = [_text(wording.node_title(tree, node))], tree.signature.meaning.unit
+    for output in range(len(texts)):
+        value = leaf_expression(tree, node, output)
+        symbol = _text(action_symbol(tree.signature, output))
+        right = as_latex(value, lambda name: rf"\mbox{{{_text(name)}}}")
+        lines.append(f"{symbol} $= {right}$" + f" {_text(unit or '')}".rstrip() * value.is_number)
+    return lines
+
+
+def _node(tree: Tree, box: Box) -> str:
+    label = r"\\".join(_mathematics(tree, box.node) or map(_text, box.lines))
     options = [
         "rounded corners" if box.is_test else f"fill=tint{box.fill[1:]}",
         "dashed" if box.dashed else "",
@@ -73,5 +94,5 @@ def _node(box: Box) -> str:
 def _text(line: str) -> str:
     return "".join(
         _ESCAPES.get(sign) or (sign if sign.isascii() else rf"\glyph{{{ord(sign):04X}}}{{{sign}}}")
-        for sign in line
+        for sign in one_line(line)
     )

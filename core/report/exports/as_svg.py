@@ -8,19 +8,20 @@ from markupsafe import Markup
 
 from core.actor.network import Actor
 from core.report import wording
-from core.report.document.drawing import tree_drawing
+from core.report.document.drawing import titled, tree_drawing
 from core.report.explanation import Explanation
-from core.report.exports.about import one_line, wrapped
+from core.report.exports.about import wrapped
 from core.report.exports.picture import caption, formulas
 from core.report.exports.program import TEMPLATES
 from core.report.figures import style
-from core.report.figures.tree_window import WindowNode, tree_window
+from core.report.figures.tree_window import NODE_WIDTH, WindowNode, tree_window
 from core.report.view import MOST_SPREAD, View
 from core.study.model import Study
 from core.tree.model import Tree
 
 _SPREAD_OF_A_LARGE_TREE = 1
 _LINE_HEIGHT, _LETTER_WIDTH, _MARGIN = 14, 6.5, 12
+_PITCH = NODE_WIDTH + 10
 
 
 def write(tree: Tree) -> bytes:
@@ -33,12 +34,13 @@ def write(tree: Tree) -> bytes:
         for node in sorted(box.node for box in window if box.kind == "leaf")
         for formula in formulas(tree, node)
     ]
-    above, below = wrapped(above), wrapped(below)
-    drawing = tree_drawing([_titled(tree, box) for box in window])
+    bold, above, below = len(wrapped(above[:2])), wrapped(above), wrapped(below)
+    drawing = tree_drawing([titled(tree, box) for box in _spread_out(window)])
     return (
         TEMPLATES.get_template("tree.svg.jinja")
         .render(
             above=above,
+            bold=bold,
             below=below,
             figure=Markup(drawing.svg),
             figure_size=(drawing.width, drawing.height),
@@ -61,12 +63,21 @@ def _window(tree: Tree) -> list[WindowNode]:
     return tree_window(alone, _SPREAD_OF_A_LARGE_TREE)
 
 
-def _titled(tree: Tree, box: WindowNode) -> WindowNode:
-    if box.kind == "leaf":
-        lines = [wording.node_title(tree, box.node), box.label]
-    else:
-        lines = box.label.split("\n", 1)
-    return replace(box, label="\n".join(map(one_line, lines)))
+def _spread_out(window: list[WindowNode]) -> list[WindowNode]:
+    """Each test midway above its branches. A file, unlike a page, may be as wide as that takes."""
+    paths = {box.path for box in window}
+
+    def placed(path: str) -> dict[str, float]:
+        if f"{path}n" not in paths:
+            return {path: 0.0}
+        no, yes = placed(f"{path}n"), placed(f"{path}y")
+        overlap = max(no[a] - yes[b] for a in no for b in yes if len(a) == len(b))
+        half = (overlap + _PITCH) / 2
+        left = {each: x - half for each, x in no.items()}
+        return {path: 0.0} | left | {each: x + half for each, x in yes.items()}
+
+    places = placed("")
+    return [replace(box, x=places[box.path]) for box in window]
 
 
 def _letters(line: str) -> int:

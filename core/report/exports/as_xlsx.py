@@ -1,12 +1,8 @@
 """The rule table as a workbook: what the tree is on one sheet, and its rules on another."""
 
 from io import BytesIO
-from typing import Any
 
-from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
+from xlsxwriter import Workbook
 
 from core.errors import InputError
 from core.report.exports import rule_table
@@ -16,36 +12,36 @@ from core.tree.model import Tree
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384
 
 
+class _EveryDigit(float):
+    """XlsxWriter formats a number to 16 digits, and a double needs up to 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+
 def write(tree: Tree) -> bytes:
     header, rows = rule_table.header(tree), list(rule_table.rows(tree))
     longest = max(len(cell) for row in rows for cell in row if isinstance(cell, str))
     if len(rows) >= MOST_ROWS or len(header) > MOST_COLUMNS or longest > rule_table.CELL_CHARACTERS:
         raise InputError("This rule table is larger than Excel can hold. Export it as CSV.")
-    book = Workbook(write_only=True)
-    about, rules = book.create_sheet("About"), book.create_sheet("Rules")
-    about.column_dimensions["A"].width = 140
-    for line in wrapped(rule_table.notes(tree), 1000):
-        about.append([_cell(about, line)])
-
-    rules.freeze_panes = "C2"
-    rules.auto_filter.ref = f"A1:{get_column_letter(len(header))}{len(rows) + 1}"
-    texts = range(3, 4 + len(tree.signature.outputs))
-    for column in range(3, len(header) + 1):
-        rules.column_dimensions[get_column_letter(column)].width = 80 if column in texts else 24
-    titles = [_cell(rules, title) for title in header]
-    for title in titles:
-        title.font = Font(bold=True)
-    rules.append(titles)
-    for row in rows:
-        rules.append([_cell(rules, value) for value in row])
-    book.save(file := BytesIO())
+    with Workbook(file := BytesIO(), {"constant_memory": True}) as book:
+        about, rules = book.add_worksheet("About"), book.add_worksheet("Rules")
+        # write_string, since write takes "=…" for a formula and an address for a link.
+        about.set_column(0, 0, 140)
+        for place, line in enumerate(wrapped(rule_table.notes(tree), 1000)):
+            about.write_string(place, 0, line)
+        last_text, bold = 2 + len(tree.signature.outputs), book.add_format({"bold": True})
+        rules.set_column(2, last_text, 80)
+        rules.set_column(last_text + 1, len(header) - 1, 24)
+        rules.freeze_panes(1, 2)
+        rules.autofilter(0, 0, len(rows), len(header) - 1)
+        for column, title in enumerate(header):
+            rules.write_string(0, column, title, bold)
+        for place, row in enumerate(rows, start=1):
+            for column, value in enumerate(row):
+                if isinstance(value, str):
+                    rules.write_string(place, column, value)
+                elif value is not None:
+                    number = _EveryDigit(value) if isinstance(value, float) else value
+                    rules.write_number(place, column, number)
     return file.getvalue()
-
-
-def _cell(sheet: Any, value: rule_table.Cell) -> Any:
-    """Left to itself, openpyxl drops a number's 17th digit, and takes "=…" for a formula."""
-    if value is None:
-        return None
-    cell = WriteOnlyCell(sheet, str(value))
-    cell.data_type = "s" if isinstance(value, str) else "n"
-    return cell

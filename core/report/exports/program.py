@@ -1,5 +1,6 @@
 """A tree as flat tables and a loop over them, so that no size or depth is too much to compile."""
 
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,16 @@ def walls(tree: Tree) -> list[tuple[list[float], float, bool]]:
     return list(zip(*(part.tolist() for part in own), strict=True))
 
 
+def _limits(tree: Tree) -> list[tuple[int, float, float, float]]:
+    """Per limit: its output, its value, and the range that `tree.predict` rounds back to it."""
+    return [
+        (output, limit, min(limit, limit + beyond), max(limit, limit + beyond))
+        for output, ends in enumerate(tree.limits.tolist())
+        for limit, beyond in zip(ends, (-float(tree.tolerance), float(tree.tolerance)), strict=True)
+        if isfinite(limit) and not tree.signature.categories
+    ]
+
+
 def tables(tree: Tree) -> dict[str, Any]:
     """A link is a test's row from 0 up, -1 outside, -2 open, and -3 - r for rule r."""
     kinds, splits = tree.kinds, np.flatnonzero(tree.kinds == SPLIT)
@@ -42,5 +53,6 @@ def tables(tree: Tree) -> dict[str, Any]:
         "root": int(links[0]),
         "tests": list(zip(tree.tests.tolist(), no, yes, strict=True)),
         "rules": tree.maps.reshape(-1, tree.tests.shape[1]).tolist(),
+        "limits": _limits(tree),
         "squash": list(squash) if tree.squash.kind == "tanh" else [],
     }

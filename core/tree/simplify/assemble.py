@@ -42,13 +42,14 @@ def simplify(tree: Tree, tolerance: float) -> Tree:
     peak = tuple(np.clip(worst.peak, *tree.domain.box.T).tolist())
     share = error if argmax and not tree.approximation else None
     tests: list[Floats] = [draft.test for draft in drafts if draft.test is not None]
+    overrides = tuple(replace(each, simplified=True) for each in tree.overrides)
     return replace(
         tree,
         kinds=np.array([_kind(draft) for draft in drafts], dtype=np.int8),
         tests=np.array(tests).reshape(-1, tree.tests.shape[1]),
         maps=np.array([rule.formula for rule in rules]),
         squash=tree.squash if argmax else Squash(),
-        approximation=Approximation(tree.error_bound + error, peak, share, tree.edited),
+        approximation=Approximation(tree.error_bound + error, peak, share, tree.edited, overrides),
     )
 
 

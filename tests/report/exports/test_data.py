@@ -11,7 +11,11 @@ from openpyxl import load_workbook
 
 from core.errors import InputError
 from core.report.exports import FORMATS, as_xlsx, rule_table
+from core.report.exports.about import about
 from core.report.exports.as_json import SCHEMA
+from core.tree.model import Override
+from core.tree.override import override
+from core.tree.simplify import simplify
 from core.tree.storage import tree_from_json
 from tests.report.exports.trees import NAMES, assert_same_answers, exported, probes, sample
 
@@ -49,7 +53,7 @@ def test_exactly_one_row_holds_at_each_point_and_gives_its_action(name):
         leaves.append({"outside": -1, "open": -2}.get(row[0]) or int(row[1]))
         if row[0] == "rule":
             actions += [eval(text.split(" = ")[1], names) for text in row[3 : 3 + len(outputs)]]
-    assert_same_answers(tree, points, leaves, actions)
+    assert_same_answers(tree, points, leaves, actions, tree.tolerance)
 
 
 def test_a_rule_leaves_out_the_tests_that_do_not_bound_it():
@@ -113,3 +117,23 @@ def test_every_export_says_what_it_stands_for(suffix):
     partial = words(exported("partial", suffix), suffix)
     assert f"PARTIAL: it has no answer in {sample('partial').open_count} open" in partial
     assert "Exact" not in text + partial
+    edited = words(exported("edited", suffix), suffix)
+    for part in ("EDITED", "Override 1: where obs", "0.25; act", "(1 ", "Override 2: where obs"):
+        assert part in edited
+
+
+def test_overrides_outlast_json_and_say_when_simplifying_has_blurred_them():
+    tree = tree_from_json(exported("edited", ".json"))
+    assert tree.overrides[0] == Override("obs_0 < 0.9", (0.25, "2 * (1 - obs_1)"))
+    assert "only approximately" not in " ".join(about(tree))
+    short = tree_from_json(FORMATS[".json"].write(simplify(tree, 1.0)))
+    assert " ".join(about(short)).count("only approximately") == 2
+
+
+def test_a_file_that_does_not_list_its_overrides_opens_unchanged_and_stays_honest():
+    document = json.loads(exported("edited", ".json"))
+    del document["approximation"]["overrides"]
+    tree = tree_from_json(json.dumps(document))
+    assert json.loads(FORMATS[".json"].write(tree)) == document
+    later = " ".join(about(override(tree, "obs_0 > 1.15", [0, 0])))
+    assert "were not kept" in later and "Override 1" not in later

@@ -1,9 +1,12 @@
+import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
+from core.report.exports import FORMATS
 from core.report.exports.about import one_line
-from tests.report.exports.trees import AWKWARD, NAMES, exported, run, sample
+from tests.report.exports.trees import AWKWARD, NAMES, built, exported, run, sample
 
 
 def text_of(svg):
@@ -34,8 +37,24 @@ def test_yes_leads_to_where_the_test_holds():
 
 
 def test_latex_compiles_and_names_stay_text(tmp_path):
-    (tmp_path / "tree.tex").write_bytes(exported("awkward", ".tex"))
+    """One run of LaTeX for two figures: choices by name, and formulas as mathematics."""
+    choices, tanh = sample("awkward"), built([2, 2, 1], "tanh")
+    names = replace(choices.signature, categories=())
+    formulas = FORMATS[".tex"].write(replace(tanh, signature=names))
+    colours = b"".join(re.findall(rb"\\definecolor.*", formulas))
+    body = colours + formulas.partition(rb"\begin{document}")[2]
+    assert rb"\tanh{" in body
+    source = exported("awkward", ".tex").replace(rb"\end{document}", body)
+    (tmp_path / "tree.tex").write_bytes(source)
     run("pdflatex", "-halt-on-error", "-no-shell-escape", "tree.tex", cwd=tmp_path, input=b"")
     text = run("pdftotext", "tree.pdf", "-", cwd=tmp_path).stdout.decode()
-    for part in ('=1+1 "q"', "<b>&lt;", "*/ /* ??/ \\N #$%{{x}}", "Süd", "[U+6BCD]", "Rule 0"):
+    for part in (
+        '=1+1 "q"',
+        "<b>&lt;",
+        "*/ /* ??/ \\N #$%{{x}}",
+        "Süd",
+        "[U+6BCD]",
+        "Rule 0",
+        "tanh",
+    ):
         assert part in text

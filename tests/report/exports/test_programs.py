@@ -1,5 +1,6 @@
 import ctypes
 import runpy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,6 +56,15 @@ def test_python_answers_as_the_tree_does(name, tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_c_answers_as_the_tree_does(name, tmp_path):
     check_c(sample(name), exported(name, ".c"), probes(name), tmp_path)
+
+
+def test_rounding_never_carries_an_action_past_its_limit(tmp_path):
+    tree = sample("one leaf")
+    limit = float(np.nextafter(tree.predict([[-1]])[0, 0], 0))
+    tree, points = replace(tree, limits=np.array([[-np.inf, limit]])), np.array([[-1.0], [0.0]])
+    assert tree.predict(points)[0, 0] == limit
+    check_python(tree, FORMATS[".py"].write(tree), points, tmp_path)
+    check_c(tree, FORMATS[".c"].write(tree), points, tmp_path)
 
 
 def test_c_keeps_its_borders_where_the_compiler_would_fuse(tmp_path):

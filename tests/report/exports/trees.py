@@ -13,6 +13,7 @@ from core.actor.signature import Input, Meaning, Output, Signature
 from core.report.exports import FORMATS
 from core.tree.build import build_tree
 from core.tree.model import ACTION, SPLIT
+from core.tree.override import override
 from core.tree.simplify import simplify
 from core.tree.survey import survey
 from tests.nets import random_actor
@@ -31,6 +32,11 @@ def awkward():
     meaning = Meaning(AWKWARD, "injects", "step", 0.1, (-1.0, 1.0))
     names = Signature(inputs, (Output("rule", AWKWARD),), meaning, (AWKWARD, "[+1]", "@a"))
     return replace(tree, signature=names)
+
+
+def edited():
+    tree = override(built([2, 3, 2], "clip"), "obs_0 < 0.9", [0.25, "2 * (1 - obs_1)"])
+    return override(tree, "obs_1 >\n 1.1", [0, 0])
 
 
 def staircase(depth=1100):
@@ -55,6 +61,7 @@ _MAKERS = {
     "partial": lambda: built([2, 8, 8, 1], max_leaves=24),
     "all open": lambda: built([2, 8, 8, 1], max_leaves=1),
     "approximate": lambda: simplify(built([2, 5, 1], "tanh"), 0.1),
+    "edited": edited,
     "wide": lambda: built([100, 2, 1]),
     "awkward": awkward,
     "deep": staircase,
@@ -92,11 +99,11 @@ def points_for(tree, count=60):
     return np.vstack([inside, borders, *beside, broken])
 
 
-def assert_same_answers(tree, points, leaves, actions):
+def assert_same_answers(tree, points, leaves, actions, slack=0):
     """`actions` has a row for each point with an answer. Only tanh may differ, in a last digit."""
     np.testing.assert_array_equal(leaves, tree.leaf_of(points))
     expected = tree.predict(points[np.array(leaves) >= 0])
-    slack = 1e-15 if tree.squash.kind == "tanh" else 0
+    slack += 1e-15 * (tree.squash.kind == "tanh")
     np.testing.assert_allclose(np.reshape(actions, expected.shape), expected, rtol=0, atol=slack)
 
 
