@@ -1,30 +1,36 @@
-"""A report on what the dashboard shows, with what the workspace keeps about it."""
+"""A report on what the dashboard shows.
 
-from collections.abc import Sequence
+`gathered` reads all that the workspace keeps about it. What it returns is plain data, from which
+any machine can write the report.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl
 
-from core.errors import InputError
 from core.report import trees
+from core.report.attempts import remember
 from core.report.checklist import write_properties
 from core.report.document import WRITERS, Wishes, compose
+from core.report.document.approvals import approval_history
+from core.report.document.companions import earlier_actor, partner_view
+from core.report.document.effort import is_quick, known_results
 from core.report.document.provenance import file_hashes
-from core.report.document.wishes import USUAL_SECTIONS, Approval, Earlier, read_sections
+from core.report.document.wishes import USUAL_SECTIONS, read_sections
 from core.report.explanation import Explanation, explain
-from core.report.view import View, opening_view
-from core.study.model import Study
-from core.workspace import Workspace
-from core.workspace.rules import Repository
 from dashboard import long_build
 from dashboard.catalog import Catalog, bundled_titles
 from dashboard.checklists import saved_checklist
+from dashboard.jobs.status import Report
 from dashboard.locations import STUDIES
 
 if TYPE_CHECKING:
     from core.grid.scenario import Scenario
 
+# These two are there whenever their own field is filled in.
+IMPLIED_SECTIONS = ("comparison", "notes")
 # The command names the study and a long build in other ways. The rest change nothing in a report.
 _PAGE_FIELDS = ("study", "build", "tabs", "sort", "find", "listed", "spread")
 _PLACEHOLDERS = {
@@ -44,57 +50,58 @@ class Choices:
     against: str = ""
     notes: str = ""
 
-
-def partner_view(study: Study, view: View) -> View:
-    """The other agent, with the same bounds on the inputs that both see, and on the same run."""
-    others = [name for name in study.actors if name != view.agent]
-    if len(others) != 1:
-        raise InputError("Side by side needs a study with two agents. Report on one agent.")
-    own = opening_view(study, others[0], view.study)
-    names = (each.name for each in study.actors[view.agent].signature.inputs)
-    bounds = dict(zip(names, view.box, strict=True))
-    pairs = zip(study.actors[own.agent].signature.inputs, own.box, strict=True)
-    box = tuple(bounds.get(e.name, kept) if e.kind == "voltage" else kept for e, kept in pairs)
-    return replace(own.selecting(step=view.step, span=view.span), box=box, run=view.run)
+    @classmethod
+    def read(cls, query: str, suffix: str = ".html", notes: str = "") -> "Choices":
+        """From the Report page's address."""
+        fields = dict(parse_qsl(query.lstrip("?")))
+        sections = read_sections([*fields.get("sections", "usual").split(","), *IMPLIED_SECTIONS])
+        return cls(suffix, sections, fields.get("both") == "1", fields.get("against", ""), notes)
 
 
-def earlier_actor(study: Study, agent: str, name: str) -> Earlier:
-    """The study's agent of that name, or its only one."""
-    if agent not in study.actors and len(study.actors) != 1:
-        raise InputError(f"{name} has no agent {agent!r} to compare with. Choose another.")
-    return Earlier(name, study.actors.get(agent) or next(iter(study.actors.values())))
+@dataclass(frozen=True)
+class Commission:
+    """`scenario` is the study's, with the files that it reads."""
+
+    agents: Sequence[Explanation]
+    wishes: Wishes
+    scenario: Mapping[str, bytes]
+    suffix: str
+
+    @property
+    def quick(self) -> bool:
+        return not self.scenario and is_quick(self.agents, self.wishes)
+
+    def written(self, report: Report | None = None) -> bytes:
+        tell = report or (lambda message, share=None, live=None: None)
+        with ExitStack() as files:
+
+            def scenario() -> "Scenario":
+                from core.grid.files import laid_out
+
+                return files.enter_context(laid_out(self.scenario))
+
+            wishes = replace(self.wishes, scenario=scenario if self.scenario else None)
+            document = compose(self.agents, wishes, lambda title, done: tell(f"{title}…", done))
+        tell("Laying out the pages…", 0.95)
+        return WRITERS[self.suffix](document)
+
+    def for_job(self) -> tuple["Commission", dict[Any, Any]]:
+        """The arguments of `work`: no figure worked out so far, but every proof."""
+        bare = replace(self, agents=[replace(each) for each in self.agents])
+        return bare, known_results(self.agents, self.wishes)
 
 
-def approval_history(workspace: Workspace, study: Study, view: View) -> list[Approval]:
-    """Of each set of rules with a version made from this actor: its events, and what holds now."""
-    store, actor, rows = Repository(workspace), study.actors[view.agent], []
-    for name in (each["name"] for each in store.sets()):
-        versions = store.versions(name)
-        if all(each["actor"] != actor.digest for each in versions):
-            continue
-        events = [(event, each) for each in versions for event in each["events"]]
-        for event, version in sorted(events, key=lambda pair: pair[0]["time"]):
-            what = event["what"].capitalize()
-            if event.get("verdict") in ("violated", "unknown"):
-                what += f", although a property is {event['verdict']}"
-            rules = f"{name}, version {version['number']} ({version['kind']})"
-            rules += ", of another actor" * (version["actor"] != actor.digest)
-            when = f"{event['time'][:16].replace('T', ' ')} UTC"
-            rows.append(Approval(when, rules, what, event["comment"]))
-        now = store.standing(name, actor, view.box, view.conditions)
-        standing = "No approval applies to this actor and domain."
-        if now["applies"]:
-            standing = f"Version {now['version']} ({now['kind']}) is in force on this domain."
-        rows.append(Approval("Now", name, standing, " ".join(now["reasons"])))
-    return rows
+def work(report: Report, commission: Commission, known: Mapping[tuple[str, str], Any]) -> bytes:
+    remember(known)
+    return commission.written(report)
 
 
-def _scenario(catalog: Catalog, key: str) -> "Scenario":
-    from core.grid.files import SCENARIO, Shelf
+def _scenario(catalog: Catalog, key: str) -> dict[str, bytes]:
+    from core.grid.files import INPUTS, SCENARIO
 
-    if SCENARIO not in (kept := catalog.extras(key)):
-        raise InputError("the study has no scenario of its grid.")
-    return Shelf(catalog.workspace.folder / "uploads").unpacked(kept)
+    kept = catalog.extras(key)
+    names = [name for name in kept if name == SCENARIO or name.startswith(INPUTS)]
+    return {name: kept[name] for name in names} if SCENARIO in kept else {}
 
 
 def _command(shown: Explanation, choices: Choices, wishes: Wishes) -> list[str]:
@@ -123,7 +130,7 @@ def _command(shown: Explanation, choices: Choices, wishes: Wishes) -> list[str]:
     return ["voltleaf", "report", named(view.study, "STUDY"), *option_words(given)]
 
 
-def written(catalog: Catalog, shown: Explanation, choices: Choices) -> bytes:
+def gathered(catalog: Catalog, shown: Explanation, choices: Choices) -> Commission:
     """The checklists are those saved on the Verify page, checked on the report's own domain."""
     study, view, key = shown.study, shown.view, shown.view.study
     agents = [shown, *([explain(study, partner_view(study, view))] if choices.both else [])]
@@ -140,7 +147,6 @@ def written(catalog: Catalog, shown: Explanation, choices: Choices) -> bytes:
         {agent: own.properties for agent, own in saved.items() if own and "properties" in sections},
         choices.notes if "notes" in sections else "",
         against,
-        partial(_scenario, catalog, key),
         approvals={
             each.view.agent: approval_history(catalog.workspace, study, each.view)
             for each in agents
@@ -154,5 +160,6 @@ def written(catalog: Catalog, shown: Explanation, choices: Choices) -> bytes:
         for word, meaning in _PLACEHOLDERS.items()
         if word in command
     )
-    document = compose(agents, replace(wishes, command=command, command_note=note))
-    return WRITERS[choices.suffix](document)
+    wishes = replace(wishes, command=command, command_note=note)
+    scenario = _scenario(catalog, key) if "loop" in sections else {}
+    return Commission(agents, wishes, scenario, choices.suffix)

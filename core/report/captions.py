@@ -89,7 +89,8 @@ def first_sentence(text: str) -> list[str]:
     return re.split(r"(?<=\.)(?= [A-Z])", text, maxsplit=1)
 
 
-def map_caption(shown: Explanation) -> str:
+def map_caption(shown: Explanation, zooms: bool = True) -> str:
+    """Only the page's map draws more edges as it `zooms` in."""
     cut = shown.slice
     if not cut.axes:
         return "Every input is fixed, so there is nothing to map. Widen a pair of bounds."
@@ -97,7 +98,8 @@ def map_caption(shown: Explanation) -> str:
     if not len(shown.regions.nodes):
         notes[1] = "This slice has no area within the domain. Change the axes or held values."
     elif len(shown.regions.nodes) > MOST_EDGED_CELLS:
-        notes.append(f"Zoom in for the edges of its {len(shown.regions.nodes):,} regions.")
+        edges = f"the edges of its {len(shown.regions.nodes):,} regions"
+        notes.append(f"Zoom in for {edges}." if zooms else f"Not drawn: {edges}.")
     if not shown.sheet.tree.complete:
         notes.append("Amber: open, not built yet.")
     elif shown.sheet.own:

@@ -110,10 +110,10 @@ def report(
 ) -> Outcome:
     """Write a report on an actor that an operator can sign."""
     from core.report.document import WRITERS, compose
+    from core.report.document.companions import partner_view
     from core.report.document.provenance import file_hashes
     from core.study.opening import open_files
     from dashboard.commands.building import described
-    from dashboard.reporting import partner_view
 
     target = out or write_properties
     if target is None or (out and write_properties):
@@ -262,10 +262,9 @@ def _wishes(
     stated: ActorOptions,
 ) -> "Wishes":
     from core.report.document import Wishes
+    from core.report.document.companions import earlier_actor
     from core.report.document.wishes import PROOF_SECONDS, read_sections
     from core.study.opening import open_files
-    from core.workspace import Workspace
-    from dashboard.reporting import approval_history, earlier_actor
 
     checklists, notes = _checklists(study, views, asked, contents.checklist or []), _notes(contents)
     names = ("usual" if contents.sections is None else contents.sections).split(",")
@@ -275,6 +274,9 @@ def _wishes(
     names += [name for name, given in implied.items() if given]
     against, scenario, approvals = None, None, {}
     if contents.workspace:
+        from core.report.document.approvals import approval_history
+        from core.workspace import Workspace
+
         if not contents.workspace.is_dir():
             raise InputError(f"There is no workspace at {contents.workspace}. Name its folder.")
         kept = Workspace(contents.workspace)

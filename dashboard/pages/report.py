@@ -1,98 +1,98 @@
-"""Report: choose what the report on the Explain page's view holds."""
+"""Report: choose what the report on the Explain page's view holds.
 
-from typing import Any
+assets/exports.js keeps the choices in the address, and fetches the file.
+"""
 
-from dash import Dash, Input, Output, State, ctx, dcc, html, no_update
+from dash import ClientsideFunction, Dash, Input, Output, State, dcc, html
 from dash.development.base_component import Component
-from werkzeug.utils import secure_filename
 
 from core.errors import InputError
 from core.report import wording
-from core.report.document.wishes import SECTIONS, USUAL_SECTIONS
+from core.report.document.wishes import MOST_NOTE_CHARACTERS, SECTIONS
 from core.report.explanation import Explanation, explain
 from dashboard.catalog import Catalog
+from dashboard.downloads import standing
 from dashboard.exchange import chosen
 from dashboard.pages.page import Page
-from dashboard.reporting import Choices, written
+from dashboard.panels import exports
+from dashboard.reporting import IMPLIED_SECTIONS, Choices
 
-# These two are there whenever their own field is filled in.
-_IMPLIED = ("comparison", "notes")
-_BOTH = {"value": "both", "label": "Both agents side by side"}
+_MOST_FACTS = 4
 
 
 def layout(catalog: Catalog) -> Component:
-    sections = {name: title for name, title in SECTIONS.items() if name not in _IMPLIED}
-    usual = [name for name in sections if name in USUAL_SECTIONS]
-    fields = [
-        html.H1(id="report-subject"),
-        html.P([html.Span(id="report-domain"), html.A("Change the view", id="report-back")]),
-        html.H2("Sections"),
-        html.P("Page one and the provenance are always there.", className="hint"),
-        dcc.Checklist(sections, usual, id="report-sections"),
-        html.H2("Agents"),
-        dcc.Checklist([], [], id="report-both"),
-        html.Label("Compare with an earlier actor", htmlFor="report-against"),
-        dcc.Dropdown(catalog.titles(), id="report-against", placeholder="No comparison"),
-        html.Label("Your notes", htmlFor="report-notes"),
-        dcc.Textarea(id="report-notes", value="", rows=4),
-        html.Div(
-            [
-                html.Button("Download PDF", id="report-pdf"),
-                html.Button("Download HTML", id="report-html"),
-                html.Span("Checking, and writing the report…", id="report-busy", hidden=True),
-            ],
-            className="downloads",
-        ),
-        html.P(id="report-failure", className="caution", role="alert"),
-        dcc.Download(id="report-file"),
+    form = html.Div(html.P("Loading…", className="hint"), id="report-form")
+    return html.Main([form, exports.progress()], id="report")
+
+
+def _heading(shown: Explanation) -> list[Component]:
+    facts = [": ".join(each) for each in wording.domain_facts(shown.tree)]
+    domain = "; ".join(facts[:_MOST_FACTS] + ["…"] * (len(facts) > _MOST_FACTS))
+    return [
+        html.H1(f"A report on {shown.view.agent}, in “{shown.study.title}”", id="report-subject"),
+        html.P([f"{domain}. ", html.A("Change the view", href=f"/?{shown.view.to_query()}")]),
+        *(html.P(text, className="caution") for text in standing(shown).values()),
     ]
-    return html.Main(fields, id="report")
+
+
+def _group(title: str, *fields: Component) -> Component:
+    return html.Fieldset([html.Legend(title), *fields])
+
+
+def _form(catalog: Catalog, shown: Explanation, choices: Choices) -> list[Component]:
+    sections = {name: title for name, title in SECTIONS.items() if name not in IMPLIED_SECTIONS}
+    ticked = [name for name in sections if name in choices.sections]
+    paired, titles = len(shown.study.actors) == 2, catalog.titles()
+    both = {"value": "both", "label": "Both agents side by side", "disabled": not paired}
+    against = choices.against if choices.against in titles else None
+    gone = "The earlier actor in this address is no longer there. Choose another."
+    notes = dcc.Textarea(
+        id="report-notes",
+        value="",
+        rows=4,
+        persistence=f"{shown.view.study}/{shown.view.agent}",
+        persistence_type="session",
+    )
+    buttons = [
+        html.Button(f"Download {kind}", id=f"report-{kind.lower()}", value=f"report.{kind.lower()}")
+        for kind in ("PDF", "HTML")
+    ]
+    kept = f"Up to {MOST_NOTE_CHARACTERS:,} characters. They stay in this tab, not in the address."
+    return [
+        *_heading(shown),
+        _group(
+            "Sections",
+            html.P("Page one and the provenance are always there.", className="hint"),
+            dcc.Checklist(sections, ticked, id="report-sections"),
+        ),
+        _group(
+            "Agents", dcc.Checklist([both], ["both"] * (choices.both and paired), id="report-both")
+        ),
+        html.Label("Compare with an earlier actor", htmlFor="report-against"),
+        dcc.Dropdown(titles, against, id="report-against", placeholder="No comparison"),
+        html.P(gone * bool(choices.against and not against), className="caution"),
+        html.Label("Your notes", htmlFor="report-notes"),
+        notes,
+        html.P(kept, className="hint"),
+        html.Div(buttons, className="downloads"),
+    ]
 
 
 def register(app: Dash, catalog: Catalog) -> None:
-    def shown_at(query: str | None) -> Explanation:
-        return explain(*chosen(catalog, query or ""))
-
     @app.callback(
-        Output("report-subject", "children"),
-        Output("report-domain", "children"),
-        Output("report-back", "href"),
-        Output("report-both", "options"),
-        Input("report", "id"),
-        State("address", "search"),
+        Output("report-form", "children"), Input("report", "id"), State("address", "search")
     )
-    def describe(_: str, query: str | None) -> tuple[str, str, str, list[dict[str, Any]]]:
+    def describe(_: str, query: str | None) -> list[Component]:
         try:
-            shown = shown_at(query)
+            return _form(catalog, explain(*chosen(catalog, query or "")), Choices.read(query or ""))
         except InputError as error:
-            return "There is nothing to report on.", f"{error} ", "/", []
-        facts = [": ".join(each) for each in wording.domain_facts(shown.tree)]
-        return (
-            f"A report on {shown.view.agent}, in “{shown.study.title}”",
-            f"{'; '.join(facts[:4] + ['…'] * (len(facts) > 4))}. ",
-            f"/?{shown.view.to_query()}",
-            [_BOTH | {"disabled": len(shown.study.actors) != 2}],
-        )
+            return [
+                html.H1("There is nothing to report on.", id="report-subject"),
+                html.P([f"{error} ", html.A("Choose a view", href="/")]),
+            ]
 
-    @app.callback(
-        Output("report-file", "data"),
-        Output("report-failure", "children"),
-        Input("report-pdf", "n_clicks"),
-        Input("report-html", "n_clicks"),
-        State("address", "search"),
-        *(State(f"report-{name}", "value") for name in ("sections", "both", "against", "notes")),
-        running=[(Output("report-busy", "hidden"), False, True)],
-        prevent_initial_call=True,
-    )
-    def download(*given: Any) -> tuple[Any, str]:
-        query, sections, both, against, notes = given[2:]
-        suffix = ".pdf" if ctx.triggered_id == "report-pdf" else ".html"
-        choices = Choices(suffix, [*sections, *_IMPLIED], bool(both), against or "", notes or "")
-        try:
-            content = written(catalog, shown := shown_at(query), choices)
-        except InputError as error:
-            return no_update, str(error)
-        return dcc.send_bytes(content, secure_filename(f"{shown.view.agent}-report{suffix}")), ""
+    choices = (Input(f"report-{name}", "value") for name in ("sections", "both", "against"))
+    app.clientside_callback(ClientsideFunction("exports", "choose"), *choices)
 
 
 PAGE = Page("/report", "Report", layout, register)

@@ -1,9 +1,10 @@
+import re
 from dataclasses import replace
 
 import numpy as np
 from playwright.sync_api import expect
 
-from core.report.document import html_report
+from core.report.document import Wishes, html_report
 from core.report.explanation import explain
 from core.report.view import opening_view
 from core.study.folder import load_study
@@ -22,7 +23,9 @@ def test_the_report_draws_offline_and_users_names_stay_text(page, tmp_path):
     study = replace(study, actors={"defender": actor}, **names)
     path = tmp_path / "report.html"
     shown = explain(study, opening_view(study))
-    path.write_text(html_report(shown), encoding="utf-8")
+    path.write_text(
+        html_report(shown, Wishes(("rules", "tree", "regions", "log"))), encoding="utf-8"
+    )
 
     requests = []
     page.on("request", lambda request: requests.append(request.url))
@@ -43,23 +46,24 @@ def test_the_report_draws_offline_and_users_names_stay_text(page, tmp_path):
     assert shown.tree.leaf_of(corners.mean(axis=0))[0] == int(rule.locator("th").inner_text())
 
 
-def test_the_export_menu_leads_to_a_report_with_options(page, serve, tmp_path):
-    def download(label):
-        with page.expect_download() as started:
-            page.get_by_text(label).click()
-        return started.value.path().read_bytes()
-
-    page.goto(f"{serve(workspace=tmp_path)}/?study=duel&agent=attacker")
-    expect(page.locator("#explain.ready")).to_be_visible()
-    page.get_by_text("Export", exact=True).click()
-    assert download("Report (PDF)").startswith(b"%PDF")
-    page.get_by_text("Export", exact=True).click()
-    page.get_by_text("Report with options…").click()
-    expect(page.locator("#report-subject")).to_contain_text("A report on attacker")
-    page.get_by_text("Hidden strategies").click()
-    page.get_by_text("Both agents side by side").click()
+def test_the_options_stay_in_the_address_and_a_job_ends_in_a_download(
+    page, serve, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: tmp_path)
+    page.goto(f"{serve(workspace=tmp_path)}/report?study=duel&sections=tree,log&against=duel")
+    expect(page.locator("#report-subject")).to_contain_text("A report on defender")
+    page.get_by_label("Time series").press("Space")
+    page.get_by_label("Both agents side by side").press("Space")
     page.get_by_label("Your notes").fill("For the May review")
-    report = download("Download HTML").decode()
-    assert "Agent report: attacker and defender" in report
-    assert "For the May review" in report
-    assert '<section id="strategies">' not in report
+    expect(page).to_have_url(re.compile("sections=tree&against=duel&both=1$"))
+    with page.expect_download() as started:
+        page.get_by_text("Download HTML").press("Enter")
+        expect(page.locator("#export-cancel")).to_be_visible()
+        page.reload()
+    report = started.value.path().read_text(encoding="utf-8")
+    assert "Agent report: defender and attacker" in report
+    sections = re.findall(r'<section id="(\w+)"', report)
+    assert sections == ["tree", "comparison", "notes", "provenance"]
+    expect(page.locator("#export-progress-box")).to_be_hidden()
+    expect(page.get_by_label("Both agents side by side")).to_be_checked()
+    expect(page.get_by_label("Your notes")).to_have_value("For the May review")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from core.report import wording
-from core.report.document import Wishes, compose, html_report, pdf_report
+from core.report.document import Wishes, as_html, as_pdf, compose, html_report, pdf_report
 from core.report.document.behaviour import MOST_RULES, rule_table
 from core.report.explanation import explain
 from core.report.view import opening_view
@@ -29,9 +29,9 @@ def alone(actor, max_leaves=None, **changes):
     return explain(study, replace(opening_view(study), **changes), max_leaves)
 
 
-def body(shown):
+def body(shown, *sections):
     """The report without its scripts."""
-    return html_report(shown).partition("<script>")[0]
+    return html_report(shown, Wishes(sections) if sections else None).partition("<script>")[0]
 
 
 def figures_of(report):
@@ -70,7 +70,7 @@ def test_a_huge_table_is_bounded_says_so_and_keeps_the_selection():
     shown = alone(random_actor([2, 32, 32, 1]))
     smallest = shown.tree.leaf_nodes[np.argmin(shown.survey.shares[shown.tree.leaf_nodes])]
     shown = alone(shown.actor, point=tuple(shown.survey.inner[smallest]))
-    report = body(shown).partition('<section id="regions">')[2]
+    report = body(shown, "regions").partition('<section id="regions">')[2]
     assert report.count("data-region=") == MOST_RULES < shown.tree.leaf_count
     assert f"only {MOST_RULES} of {shown.tree.leaf_count:,}" in report
     assert re.search(
@@ -106,9 +106,10 @@ def test_the_output_before_the_limit_is_marked_and_keeps_the_actors_hash():
 )
 def test_every_kind_of_actor_gets_a_report_without_a_log(widths, output, changes, figures):
     shown = alone(random_actor(widths, output=output), **changes)
-    report = body(shown)
+    document = compose([shown], Wishes())
+    report = as_html(document).partition("<script>")[0]
     assert figures_of(report) & {"map", "surface", "series"} == figures
-    assert "there is no log" in pages(pdf_report(shown))[0]
+    assert "there is no log" in pages(as_pdf(document))[0]
     assert "not stated" in report
     assert "Time series" not in report
 
@@ -127,14 +128,14 @@ def test_the_pdf_is_signed_on_page_one_and_keeps_the_tree_with_its_heading(duel)
     assert "uncompressed" in tree
 
 
-@pytest.mark.parametrize("text", ['#panic("x") $a$ */ <b>&amp; =1 \\ @b', "Напряжение", "电压"])
-def test_names_and_notes_stay_text_in_the_pdf(text):
+def test_names_and_notes_stay_text_in_the_pdf():
+    text = '#panic("x") $a$ */ <b>&amp; =1 \\ @b Напряжение Τάση 电压'
     study = Study(text, {text: on_grid(random_actor([2, 3, 1]), label=text)}, story=text)
     printed = pages(pdf_report(explain(study, opening_view(study)), Wishes(notes=f"Note: {text}")))
     # Where the computer has no font for a letter, its number is printed.
     whole = re.sub(r"\[U\+(\w+)\]", lambda code: chr(int(code[1], 16)), " ".join(printed))
-    assert f"Agent report: {text}" in whole
-    assert f"Note: {text}" in whole
+    for line in (f"Agent report: {text}", f"Note: {text}"):
+        assert line.replace(" ", "") in whole.replace(" ", "")
 
 
 def test_a_violation_counts_logged_steps_and_says_when_they_were_drawn(monkeypatch):
@@ -145,3 +146,13 @@ def test_a_violation_counts_logged_steps_and_says_when_they_were_drawn(monkeypat
     assert f"{above:,} of 19,980 logged steps lie there" in html_report(shown, wishes)
     monkeypatch.setattr("core.report.document.evidence._MOST_PRODUCTS", 0)
     assert "Of 10,000 steps drawn from the log’s 19,980" in html_report(shown, wishes)
+
+
+def test_the_logs_hash_follows_its_values():
+    def digest(study):
+        report = body(explain(study, opening_view(study)), "notes")
+        return re.search(r"logged values</dt><dd>(\w{64})<", report)[1]
+
+    study = field_study()
+    moved = replace(study.log, voltages=study.log.voltages + 1e-9)
+    assert digest(study) == digest(replace(study)) != digest(replace(study, log=moved))

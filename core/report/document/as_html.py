@@ -1,18 +1,27 @@
 """A report as one HTML file that opens offline."""
 
-from plotly.io.json import to_json_plotly
-from plotly.offline import get_plotlyjs
+from pkgutil import get_data
+from typing import Any
+
+import numpy as np
+import orjson
 
 from core.report.document.drawing import TEMPLATES
 from core.report.document.model import Document
 from core.report.figures.style import CONFIG
 
 
+def _as_json(value: Any) -> str:
+    return orjson.dumps(value, np.ndarray.tolist, orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
 def as_html(document: Document) -> str:
+    # What plotly.offline.get_plotlyjs reads, without the imports of plotly's Python half.
+    script = get_data("plotly", "package_data/plotly.min.js") or b""
     return TEMPLATES.get_template("report.html").render(
         document=document,
         kind=lambda block: type(block).__name__,
-        as_json=to_json_plotly,
-        figure_json=lambda figure: to_json_plotly(figure | {"config": CONFIG}),
-        plotly_js=get_plotlyjs(),
+        as_json=_as_json,
+        figure_json=lambda figure: _as_json(figure | {"config": CONFIG}),
+        plotly_js=script.decode(),
     )

@@ -1,22 +1,23 @@
 """A report as PDF. typst gets the content as JSON, so no text is ever read as markup."""
 
-import json
 import re
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import orjson
+
 from core.report.document.model import Document, Plot, Table, Text
 from core.report.document.vector import to_svg
 from core.report.exports.about import one_line
 
 _NARROW, _WIDE = (360, 290), (740, 300)
-# typst brings its own fonts for Latin script and for the signs that Voltleaf writes.
-_UNUSUAL = re.compile("[^\x00-\u024f−≈≤≥…→←▸Δ•‘’“”⁰⁴⁵⁶⁷⁸⁹\u200c\u200d]")
+# typst brings its own fonts for Latin, Greek and Cyrillic, and for the signs that Voltleaf writes.
+_UNUSUAL = re.compile("[^\x00-\u024fΑ-ΡΣ-ώЀ-џ−≈≤≥…→←▸•‘’“”⁰⁴⁵⁶⁷⁸⁹\u200c\u200d]")
 _NO_FONT = (
-    "This computer has no font for some letters. They are printed as their Unicode numbers, such "
-    "as [U+{:04X}]. The HTML report shows them."
+    "The computer that wrote this has no font for some letters. They are printed as their Unicode "
+    "numbers, such as [U+{:04X}]. Install a font that has them, such as Noto, or write HTML."
 )
 
 
@@ -66,11 +67,14 @@ def as_pdf(document: Document) -> bytes:
     import typst
 
     content = _plain(document)
-    if missing := _without_font(json.dumps(content, ensure_ascii=False)):
+    text = orjson.dumps(content).decode()
+    if missing := _without_font(text):
         content["answer"].insert(0, _plain(Text(_NO_FONT.format(min(missing)), "caution")))
-    text = json.dumps(content, ensure_ascii=False)
+        text = (
+            orjson.dumps(content).decode().translate({code: f"[U+{code:04X}]" for code in missing})
+        )
     return typst.compile(
         files("core.report").joinpath("templates/report.typ").read_bytes(),
         font_paths=_fonts(),
-        sys_inputs={"content": text.translate({code: f"[U+{code:04X}]" for code in missing})},
+        sys_inputs={"content": text},
     )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.report import captions, figures, wording
-from core.report.document.drawing import tree_drawing
+from core.report.document.drawing import titled, tree_drawing
 from core.report.document.model import Block, Columns, Facts, Plot, Row, Table, Text, side_by_side
 from core.report.document.subject import READABLE_RULES, Subject
 from core.report.explanation import Explanation
@@ -16,9 +16,10 @@ from core.report.rule_list import time_in_log
 from core.study.replay import replay
 
 MOST_RULES = 100
-_PRINTED_RULES, _PRINTED_READABLE_RULES = 6, 40
+_PRINTED_RULES, _PRINTED_READABLE_RULES = 6, 48
 _MOST_TERMS, _MOST_CONDITIONS = 6, 8
 _SMALLEST_NUMBERED = 0.06
+_LETTERS_ACROSS = 86
 
 
 def conjunction(conditions: Sequence[str]) -> str:
@@ -49,7 +50,10 @@ def rule_table(shown: Explanation, plot: Plot | None, most: int, printed: int) -
         region = shown.slice.outline(tree, node).tolist() if plot else []
         rows.append(Row(cells, selected=node == shown.node, region=region))
     head = ["Rule", "Where", "Then", "Of the domain", "In the log"][: 4 + logged]
-    widths = [0.7, 5.4, 3.9, 1.1, 1.1][: len(head)]
+    # The two wide columns share their room by their longest lines, but conditions come first.
+    where, does = (max(len(e) for row in rows for e in row.cells[i].split("\n")) for i in (1, 2))
+    share = min(max(where / (where + does), where / _LETTERS_ACROSS, 0.35), 0.66)
+    widths = [0.8, 9.2 * share, 9.2 * (1 - share), 1.1, 1.1][: len(head)]
     table = Table(head, widths, rows, plot.name if plot else "", printed)
     note = "The most used come first." if logged else "The largest come first."
     if len(rows) < len(leaves):
@@ -89,12 +93,13 @@ def rules(subject: Subject) -> Iterator[Block]:
     if short.refusal:
         yield Text(short.refusal, "caution")
     plain = replace(short, view=short.view.selecting()) if len(short.slice.held) == 0 else short
-    title, caption = "Where each rule applies", captions.map_caption(plain)
+    title, caption = "Where each rule applies", captions.map_caption(plain, zooms=False)
     chart = subject.plot("rule-map", title, caption, _numbered(plain))
     line = figures.response(plain)
     note = captions.response_caption(plain) if line else ""
     yield from side_by_side([chart, subject.plot("rule-curve", "Response curve", note, line)])
-    printed = _PRINTED_READABLE_RULES if tree.approximation else READABLE_RULES
+    whole = tree.approximation or tree.leaf_count <= _PRINTED_READABLE_RULES
+    printed = _PRINTED_READABLE_RULES if whole else READABLE_RULES
     yield from rule_table(plain, chart, MOST_RULES, printed)
 
 
@@ -108,7 +113,7 @@ def tree(subject: Subject) -> Iterator[Block]:
         * (len(window) < shown.tree.node_count)
         + " Blue leads to the selection." * any(each.lit for each in window)
     )
-    yield tree_drawing(window, f"tree{subject.place}")
+    yield tree_drawing([titled(shown.tree, each) for each in window], f"tree{subject.place}")
     standing = wording.small_print(shown.tree, shown.seconds).rpartition(" · ")[0]
     yield Text(standing, "small" if shown.tree.complete else "caution")
 
@@ -124,9 +129,8 @@ def regions(subjects: Sequence[Subject]) -> Iterator[Block]:
     for each in subjects:
         shown = each.shown
         title = "Regions" if len(shown.slice.axes) > 1 else "Response curve"
-        maps.append(
-            plot(each, "map", title, captions.map_caption(shown), figures.region_map(shown))
-        )
+        caption = captions.map_caption(shown, zooms=False)
+        maps.append(plot(each, "map", title, caption, figures.region_map(shown)))
         note = "Approximate. " * bool(shown.tree.approximation) + "Height is the action."
         surfaces.append(plot(each, "surface", "Surface", note, figures.surface(shown)))
         if "rules" not in each.wishes.sections or len(subjects) > 1:
@@ -134,7 +138,8 @@ def regions(subjects: Sequence[Subject]) -> Iterator[Block]:
             note = captions.response_caption(shown) if line else ""
             curves.append(plot(each, "response", "Response curve", note, line))
     yield Text(
-        "Each region is one rule, coloured by its action. Blue is the selection."
+        "Each region is one rule, coloured by its action."
+        + " Blue is the selection." * any(each.shown.node is not None for each in subjects)
         if any(maps)
         else "Every input is fixed, so there is nothing to map."
     )

@@ -46,14 +46,22 @@ _WRITERS: dict[str, Writer] = {
 }
 
 
-def compose(agents: Sequence[Explanation], wishes: Wishes) -> Document:
-    """One agent, or two of one study side by side."""
+def compose(
+    agents: Sequence[Explanation],
+    wishes: Wishes,
+    progress: Callable[[str, float], object] = lambda title, share: None,
+) -> Document:
+    """One agent, or two of one study side by side. `progress` hears of each section's start."""
     subjects = [Subject(shown, wishes, place) for place, shown in enumerate(agents)]
     barred = (*_CHECKS, "comparison") if any(e.view.before_limit for e in agents) else ()
     wanted = [name for name in SECTIONS if name in wishes.sections and name not in barred]
     # The checks go first, so that their findings lead the first page.
     order = sorted(wanted, key=lambda name: name not in ("properties", "loop"))
-    content = {name: list(_WRITERS[name](subjects)) for name in order}
+    content = {}
+    for place, name in enumerate(order):
+        progress(SECTIONS[name], place / (len(order) + 1))
+        content[name] = list(_WRITERS[name](subjects))
+    progress("Certificate", len(order) / (len(order) + 1))
     sections = [Section(name, SECTIONS[name], content[name]) for name in wanted if content[name]]
     release, written = (
         version("voltleaf"),

@@ -67,7 +67,7 @@ def _counterexample(subject: Subject, entry: Entry, number: int) -> tuple[str, P
     shown = replace(subject.exact, view=replace(view, held=(), zoom=()))
     breach = breach_of(replace(shown, record=None), entry.attempt)
     extent = _extent(shown, breach)
-    caption = f"Red: violated. {captions.map_caption(shown)}"
+    caption = f"Red: violated. {captions.map_caption(shown, zooms=False)}"
     title, figure = f"Where property {number} is violated", violation_map(shown, breach)
     return extent, subject.plot(f"violation-{number}", title, caption, figure)
 

@@ -2,8 +2,10 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from hashlib import file_digest
+from hashlib import file_digest, sha256
 from pathlib import Path
+
+import numpy as np
 
 from core.report import wording
 from core.report.document.model import TONES, Block, Facts, Text
@@ -53,6 +55,17 @@ def _certificate(subject: Subject) -> Text:
     return Text(sentence, TONES.get(verdict, ""))
 
 
+def _logged(subject: Subject) -> Iterator[tuple[str, str]]:
+    """This identifies the log wherever it is kept, and in whichever format it came."""
+    if (record := subject.shown.record) is not None:
+        sha = sha256()
+        voltages = record.log.voltages.to_numpy(float)[record.rows]
+        for values in (voltages, record.observations, record.actions):
+            if values is not None:  # NaN and zero have several bit patterns
+                sha.update((np.nan_to_num(values, nan=np.inf) + 0.0).astype("<f8").tobytes())
+        yield "SHA-256 of the logged values", sha.hexdigest()
+
+
 def provenance(subjects: Sequence[Subject], version: str, written: str) -> Iterator[Block]:
     wishes = subjects[0].wishes
     for each in subjects:
@@ -64,14 +77,15 @@ def provenance(subjects: Sequence[Subject], version: str, written: str) -> Itera
             ("Network", shown.actor.shape),
             ("SHA-256 of its function", shown.study.actors[each.agent].digest),
             ("SHA-256 of the exact tree", found.tree_hash),
+            *_logged(each),
             ("Domain", "; ".join(map(": ".join, wording.domain_facts(shown.tree)))),
         ]
         yield Facts(facts)
     yield Text("SHA-256 of the files", "heading")
-    unfiled = "The report was not made from files; the hashes above identify the actor."
+    unfiled = "The original files are not at hand. The hashes above identify what they held."
     yield Facts(wishes.files) if wishes.files else Text(unfiled)
-    yield Text("To make this report again", "heading")
     if wishes.command:
+        yield Text("To make this report again", "heading")
         yield Text(command_text(wishes.command), "code")
     note = "A proof that ends as unknown may finish with more time."
     yield Text(f"Voltleaf {version}, {written}. {wishes.command_note} {note}", "small")

@@ -1,5 +1,6 @@
 """One agent of a report, with what is worked out about it. Nothing is computed unless asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from core.proof.certificate import Certificate, certify
 from core.proof.certificate.polytope import MOST_INPUTS
 from core.proof.check import check
 from core.proof.decide import Progress
+from core.proof.properties import Property
 from core.proof.result import Result
 from core.report.attempts import Certify, Check
 from core.report.checklist import Entry, entry_of, limited, usual_properties
@@ -81,10 +83,14 @@ class Subject:
         return best
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def requirements(self) -> Sequence[Property]:
         asked = self.wishes.properties.get(self.agent)
-        listed = usual_properties(self.shown.actor) if asked is None else limited(asked)
-        return [self.patiently(entry_of(self.shown.actor, self.shown.view, p)) for p in listed]
+        return usual_properties(self.shown.actor) if asked is None else limited(asked)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        actor, view = self.shown.actor, self.shown.view
+        return [self.patiently(entry_of(actor, view, each)) for each in self.requirements]
 
     def patiently(self, entry: Entry) -> Entry:
         """The page's result, unless its brief try left it unknown."""

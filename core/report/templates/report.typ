@@ -14,8 +14,9 @@
 #show heading: it => block(above: 2em, below: 0.9em, width: 100%, inset: (bottom: 4pt), stroke: (bottom: 0.6pt + ink), sticky: true, text(13pt, it))
 
 // A word too long for its place may break anywhere, so that nothing is clipped.
-#let breakable(words, longest: 40) = {
-  show regex("\\S{" + str(longest) + ",}"): it => it.text.clusters().map(box).join()
+#let long-word(letters) = regex("\\S{" + str(letters) + ",}")
+#let breakable(words, longest: 40) = if words.split().all(word => word.len() < longest) { words } else {
+  show long-word(longest): it => it.text.clusters().map(box).join()
   words
 }
 #let title(words) = block(above: 1.25em, below: 0.6em, sticky: true, strong(breakable(words)))
@@ -82,7 +83,7 @@
     })
   } else if it.kind == "Drawing" {
     let scale = calc.min(0.9pt, 174mm / it.width, 200mm / it.height)
-    align(center, image(bytes(it.svg), format: "svg", width: scale * it.width, alt: "Decision tree"))
+    block(width: 100%, sticky: true, align(center, image(bytes(it.svg), format: "svg", width: scale * it.width, alt: "Decision tree")))
   } else if it.kind == "Columns" {
     block(above: 1.25em, breakable: false, grid(columns: (1fr,) * it.columns.len(), column-gutter: 14pt, ..it.columns.map(blocks)))
   } else { sign-off(it) }
@@ -104,6 +105,7 @@
   first-page(if size == none { 7pt } else { size })
 }
 #pagebreak()
+#block(below: 0.9em, text(13pt, strong[Contents]))
 #small(outline(title: none))
 #for section in report.sections {
   heading(section.title)

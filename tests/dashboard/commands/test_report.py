@@ -1,4 +1,5 @@
 import html
+import pickle
 import re
 import shlex
 from pathlib import Path
@@ -9,7 +10,7 @@ from core.report.explanation import explain
 from core.report.view import read_view
 from core.workspace.rules import Repository
 from dashboard.catalog import Catalog
-from dashboard.reporting import Choices, written
+from dashboard.reporting import Choices, gathered, work
 
 NOTE = '-it\'s "$HOME" `x` <b> 电压\nsecond line'
 
@@ -31,7 +32,9 @@ def read(name):
 def from_page(catalog, query, **choices):
     study = catalog.study("duel")
     shown = explain(study, read_view(study, query, "duel"))
-    return written(catalog, shown, Choices(**choices)).decode()
+    # As a worker gets it.
+    arguments = pickle.loads(pickle.dumps(gathered(catalog, shown, Choices(**choices)).for_job()))
+    return work(lambda *told: None, *arguments).decode()
 
 
 def test_the_printed_command_makes_the_report_again(voltleaf):

@@ -99,7 +99,12 @@ def _axes(frame: _Frame) -> Iterator[str]:
         yield text(x, frame.bottom + 11 + 6 * label.count("<br>"), label)
     yield text((frame.left + frame.right) / 2, frame.bottom + 28, frame.x.title, size=11)
     for lane in frame.lanes.values():
-        for value, label in lane.ticks(int(np.clip((lane.start - lane.end) / 14, 3, 7))):
+        most = int(np.clip((lane.start - lane.end) / 14, 3, 7))
+        # One tick alone gives no scale.
+        ticks = lane.ticks(most) if len(lane.ticks(most)) > 1 else lane.ticks(most + 2)
+        if len(ticks) > 2 and abs(lane(ticks[0][0]) - lane(ticks[1][0])) < 10:
+            ticks = [ticks[0], ticks[-1]]
+        for value, label in ticks:
             y = float(lane(value))
             yield _rule(frame.left - 3, y, frame.right, y, GRID if value else "#b8c0ca")
             yield text(frame.left - 5, y, label, "end", 9)
@@ -123,21 +128,25 @@ def _cells(frame: _Frame, trace: Trace) -> tuple[Floats, Floats, Floats]:
 
 
 def _heatmap(frame: _Frame, trace: Trace) -> Iterator[str]:
-    """One path for each colour, of the runs of that colour in each row."""
+    """One path for each colour, with a stroke as high as a row for each run of that colour."""
     z, xs, ys = _cells(frame, trace)
+    shades = marks.shades(z, trace.get("zmin", 0), trace.get("zmax", 1))
+    rows, starts = np.nonzero(np.diff(shades, prepend=-2))
+    ends = np.roll(starts, -1)
+    ends[ends == 0] = z.shape[1]
     colours, paths = marks.palette(trace["colorscale"]), defaultdict(list)
-    for row, line in enumerate(marks.shades(z, trace.get("zmin", 0), trace.get("zmax", 1))):
-        starts = np.flatnonzero(np.diff(line, prepend=-2))
-        for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
-            if line[start] >= 0:
-                paths[colours[line[start]]].append(
-                    f"M{xs[start]:.1f} {ys[row]:.1f}"
-                    f"H{xs[end]:.1f}V{ys[row + 1]:.1f}H{xs[start]:.1f}z"
-                )
-    for colour, runs in paths.items():
-        # An edge in the same colour closes the seams that viewers leave between neighbours.
-        edge = "#ffffff" if trace.get("ygap") else colour if colour.startswith("#") else None
-        yield tag("path", d="".join(runs), fill=colour, stroke=edge, stroke_width=0.7)
+    # Opaque runs overlap a little, which closes the seams that viewers leave between neighbours.
+    lap = -0.7 if trace.get("ygap") else 0.6 * colours[0].startswith("#")
+    reach = max(lap, 0) / 2
+    lefts, rights = ([f"{x:.1f}" for x in (xs + by).tolist()] for by in (-reach, reach))
+    middles = [f"{y:.2f}" for y in ((ys[:-1] + ys[1:]) / 2).tolist()]
+    runs = np.column_stack([shades[rows, starts], rows, starts, ends])
+    for shade, row, start, end in runs[runs[:, 0] >= 0].tolist():
+        paths[colours[shade]].append(f"M{lefts[start]} {middles[row]}H{rights[end]}")
+    height = float(np.abs(np.diff(ys)).max())
+    width = max(height + lap, height / 2)
+    for colour, strokes in paths.items():
+        yield tag("path", d="".join(strokes), fill="none", stroke=colour, stroke_width=width)
 
 
 def _contour(frame: _Frame, trace: Trace) -> Iterator[str]:
@@ -206,4 +215,4 @@ def _annotation(frame: _Frame, note: dict[str, Any]) -> Iterator[str]:
         look = {"fill": note["bgcolor"], "stroke": note.get("bordercolor"), "rx": 2}
         yield tag("rect", x=x - half, y=y - 7, width=2 * half, height=14, **look)
     anchor = _ANCHORS.get(note.get("xanchor", ""), "middle")
-    yield text(x, y, label.replace("  ", "\u00a0\u00a0"), anchor, font["size"], fill=font["color"])
+    yield text(x, y, label, anchor, font["size"], fill=font["color"])

@@ -11,7 +11,7 @@ from core.arrays import Floats
 from core.report.exports.about import one_line
 from core.report.figures.style import INK, MUTED, Trace
 
-SHADES = 96
+SHADES = 64
 _DASHES = {"solid": None, "dot": "1.5 2.5", "dash": "6 4", "dashdot": "6 3 1.5 3"}
 _SYMBOLS = {
     "square": "m-{r} -{r}h{d}v{d}h-{d}z",
@@ -55,7 +55,7 @@ def text(
     return "".join(
         tag(
             "text",
-            escape(one_line(unescape(line))),
+            escape(one_line(unescape(line))).replace("  ", "&#160;&#160;"),
             x=float(x),
             y=float(at),
             font_size=size,
