@@ -14,7 +14,7 @@
     });
     dialog.append(
       element("h1", { textContent: "You are signed out" }),
-      element("p", { textContent: "Your last change was not made. Sign in to return to this view." }),
+      element("p", { textContent: "The session has ended. Sign in to return to this view." }),
       element("button", { textContent: "Sign in again", onclick: () => location.reload() }),
     );
     document.body.appendChild(dialog).showModal();

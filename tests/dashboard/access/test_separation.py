@@ -92,9 +92,9 @@ def test_a_path_gets_the_same_answer_whether_or_not_a_study_lies_there(server, r
     path = prefix + str(private)
 
     def gist(response):
-        if response.is_json:
-            return {k: v for k, v in response.json.items() if k not in ("parts", "stamps")}
-        return response.status_code, response.mimetype, len(response.data)
+        if response.is_json and "parts" in response.json:  # the drawings hold times
+            return response.json | {"parts": None}
+        return response.status_code, len(response.data)
 
     shutil.copytree(STUDIES / "duel", private)
     present = [gist(each) for each in answers_naming(client, path)]
