@@ -65,7 +65,7 @@ def work(report: Report, slow: _Slow) -> File:
 
 def _prepared(catalog: Catalog, name: str, query: str, notes: str) -> File | _Slow:
     shown, suffix = explain(*chosen(catalog, query)), name[name.index(".") :]
-    filename = secure_filename("-".join([shown.view.agent, *standing(shown), name]))
+    filename = secure_filename("-".join([shown.view.agent, *standing(shown), name])).lstrip("-")
     if name in REPORTS:
         order = reporting.gathered(catalog, shown, reporting.Choices.read(query, suffix, notes))
         if order.quick:

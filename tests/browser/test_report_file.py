@@ -30,7 +30,9 @@ def test_the_report_draws_offline_and_users_names_stay_text(page, tmp_path):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
-    expect(page.locator(".js-plotly-plot")).to_have_count(page.locator("figure").count())
+    drawn = page.locator(".js-plotly-plot, .still > svg")
+    expect(drawn).to_have_count(page.locator("figure").count())
+    expect(page.locator("#surface svg")).to_contain_text(MARKUP)
     expect(page.locator("#map .xtitle")).to_contain_text(MARKUP)
     expect(page.locator("#answer")).to_contain_text(MARKUP)
     expect(page.locator("#tree .selected")).to_have_count(1)

@@ -8,7 +8,10 @@ import orjson
 
 from core.report.document.drawing import TEMPLATES
 from core.report.document.model import Document
+from core.report.document.vector import to_svg
 from core.report.figures.style import CONFIG
+
+_STILL = (440, 330)
 
 
 def _as_json(value: Any) -> str:
@@ -23,5 +26,6 @@ def as_html(document: Document) -> str:
         kind=lambda block: type(block).__name__,
         as_json=_as_json,
         figure_json=lambda figure: _as_json(figure | {"config": CONFIG}),
+        still=lambda figure: to_svg(figure, *_STILL),
         plotly_js=script.decode(),
     )

@@ -54,6 +54,9 @@ _ESCAPES = {
 
 def write(tree: Tree) -> bytes:
     boxes = top(tree, MOST_ENDS, MOST_LEVELS)
+    widest = max(_width(line) for box in boxes for line in box.lines)
+    if widest > _LONGEST_FORMULA:
+        boxes = top(tree, MOST_ENDS * _LONGEST_FORMULA // widest, MOST_LEVELS)
     depths = [int(tree.depths[box.node]) for box in boxes]
     tints = sorted({box.fill[1:] for box in boxes})
     colours = [rf"\definecolor{{tint{tint}}}{{HTML}}{{{tint.upper()}}}" for tint in tints]
@@ -65,12 +68,17 @@ def write(tree: Tree) -> bytes:
     return "\n".join([*lines, r"\end{tabular}", r"\end{document}", ""]).encode()
 
 
+def _width(line: str) -> int:
+    """In letters, at worst: one that the font lacks is printed as [U+6BCD]."""
+    return sum(1 if sign < "\u0180" or sign in _ESCAPES else 10 for sign in line)
+
+
 def _mathematics(tree: Tree, node: int) -> list[str] | None:
     """A rule's formulas, typeset. Mathematics does not wrap, so long ones stay text."""
     if tree.kinds[node] != ACTION or tree.signature.categories:
         return None
     texts = formulas(tree, node)
-    if len(texts) > _MOST_FORMULAS or max(map(len, texts)) > _LONGEST_FORMULA:
+    if len(texts) > _MOST_FORMULAS or max(map(_width, texts)) > _LONGEST_FORMULA:
         return None
     lines, unit = [_text(wording.node_title(tree, node))], tree.signature.meaning.unit
     for output in range(len(texts)):

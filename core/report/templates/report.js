@@ -1,5 +1,11 @@
+// WebGL is slow to start and not every reader has it, so a surface is a picture until asked for.
 for (const plot of document.querySelectorAll("[data-figure]")) {
-  Plotly.newPlot(plot, JSON.parse(plot.dataset.figure));
+  const draw = () => {
+    plot.replaceChildren();
+    Plotly.newPlot(plot, JSON.parse(plot.dataset.figure));
+  };
+  if (plot.matches(".still")) plot.querySelector("button").addEventListener("click", draw);
+  else draw();
 }
 
 // A region is a polygon on a map, and a stretch of the horizontal axis on a curve.
