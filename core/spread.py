@@ -9,8 +9,9 @@ Enough = Callable[[list[Any]], bool]
 class Spread(Protocol):
     """Gives `work(report, part)` for each part, in order, or raises. `work` is a module's own.
 
-    `enough` sees the results so far now and then, with None for the rest. Once it says so, they
-    are returned as they are. A part calls its `report` often, since that is where it is stopped.
+    `enough` sees the results so far now and then, with None for the rest, and reports the progress
+    itself. Once it is satisfied, they are returned as they are. A part calls its own `report`
+    often, since that is where it is stopped.
     """
 
     def __call__(

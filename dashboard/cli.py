@@ -28,6 +28,7 @@ from dashboard.commands import (
     strategies,
     train,
     tree,
+    worker,
 )
 from dashboard.commands.files import located
 from dashboard.commands.frame import Status, as_command, print_json
@@ -36,6 +37,7 @@ COMMANDS = {
     each.__name__: each
     for each in (
         serve.serve,
+        worker.worker,
         tree.tree,
         report.report,
         log.log,

@@ -1,6 +1,7 @@
 """A tree that takes too long to wait for is built as a job, and then shown like any other."""
 
 from dataclasses import replace
+from functools import lru_cache
 from time import perf_counter
 
 from core.errors import InputError
@@ -33,7 +34,8 @@ def work(report: Report, order: Order) -> tuple[Order, Built]:
             report(f"{leaves:,} of at most {most:,} rules", min(leaves / most, 1))
 
     start = perf_counter()
-    tree = build_tree(order.actor, order.box, order.conditions, most, _SECONDS, progress=heard)
+    asked = order.actor, order.box, order.conditions, most, _SECONDS
+    tree = build_tree(*asked, progress=heard, spread=report.spread)
     return order, Built(tree, perf_counter() - start)
 
 
@@ -41,17 +43,19 @@ def start(study: Study, view: View) -> str:
     return Jobs().start(work, Order.of(shown_actor(study, view), view))
 
 
+@lru_cache(maxsize=2)
 def _result(job: str) -> tuple[Order, Built]:
-    if (result := trees.kept(job)) is None:
-        result = Jobs().result(job)
-        if not (isinstance(result, tuple) and list(map(type, result)) == [Order, Built]):
-            raise InputError("That job did not build a tree.")
-        trees.keep(job, *result)
+    result = Jobs().result(job)
+    if not (isinstance(result, tuple) and list(map(type, result)) == [Order, Built]):
+        raise InputError("That job did not build a tree.")
     return result
 
 
+trees.long_build_sources.append(_result)
+
+
 def fetch(view: View) -> None:
-    """Have the view's long build at hand, whichever process started it."""
+    """Refuse, with the reason, a view whose long build cannot be had."""
     if view.build:
         _result(view.build)
 

@@ -25,7 +25,7 @@ from core.proof.decide import (
 from core.proof.properties import Requirement, claim_of
 from core.proof.result import Result
 from core.proof.search.boxes import Model
-from core.proof.search.branching import Budget
+from core.proof.search.branching import Budget, Question
 from core.proof.search.conditions import TRUE, as_stored, past_limits, rewritten, through_corners
 from core.proof.search.leaves import Leaves
 from core.proof.search.network import Network
@@ -36,6 +36,7 @@ from core.tree.model import Tree
 
 Policy = Actor | Tree
 Where = str | Iterable[str] | None
+Decide = Callable[[Sequence[Question], str, Budget, float], Result]
 
 WORST_SECONDS = 3.0
 _PREMISE_SECONDS = 3.0
@@ -74,8 +75,14 @@ class Subject:
         formula = parse(claim.formula, self.policy.signature)
         return _as_read(negate(formula), self.policy, self.model, self.domain.box)
 
-    def slope_questions(self, claim: SlopeLimit) -> list[SlopeQuestion]:
-        box = self.domain.box
+    def questions(self, claim: Claim, box: Floats) -> Sequence[Question]:
+        """What would refute the claim within `box`, which is the domain's or a part of it."""
+        if isinstance(claim, Holds):
+            return [PointQuestion(self.model, box, self.given, self.breach(claim))]
+        return self.slope_questions(claim, box)
+
+    def slope_questions(self, claim: SlopeLimit, box: Floats | None = None) -> list[SlopeQuestion]:
+        box = self.domain.box if box is None else box
         free = [group for group in claim.groups if np.diff(box[list(group)]).all()]
         if not free:
             raise _immovable()
@@ -116,13 +123,14 @@ def check_all(
     where: Where = (),
     seconds: float | None = DEFAULT_SECONDS,
     progress: Progress | None = None,
+    decide: Decide = decide,
 ) -> list[Result]:
     """A result for each, with `seconds` for each. A mistake in any is refused before the first."""
     subject = Subject.of(policy, box, where)
     if isinstance(requirements, str) or not requirements:
         raise InputError("There is no list of properties to check; add at least one.")
     claims = [claim_of(each, policy.signature) for each in requirements]
-    deciders = [_decider(subject, claim) for claim in claims]
+    deciders = [_decider(subject, claim, decide) for claim in claims]
     _refuse_empty(subject, budget_of(seconds, None))
     results = []
     for done, (claim, decider) in enumerate(zip(claims, deciders, strict=True)):
@@ -138,14 +146,12 @@ def _report(progress: Progress, done: int, count: int, share: float) -> None:
     progress((done + share) / count)
 
 
-def _decider(subject: Subject, claim: Claim) -> Callable[[str, Budget, float], Result]:
-    if isinstance(claim, Holds):
-        breach = subject.breach(claim)
-        question = PointQuestion(subject.model, subject.domain.box, subject.given, breach)
-        return partial(decide, [question])
-    if isinstance(subject.policy, Tree):
+def _decider(
+    subject: Subject, claim: Claim, decide: Decide
+) -> Callable[[str, Budget, float], Result]:
+    if isinstance(claim, SlopeLimit) and isinstance(subject.policy, Tree):
         return partial(decide_with_jumps, subject.policy, subject.slope_questions(claim))
-    return partial(decide, subject.slope_questions(claim))
+    return partial(decide, subject.questions(claim, subject.domain.box))
 
 
 def _refuse_empty(subject: Subject, budget: Budget) -> None:

@@ -3,6 +3,7 @@
 A result is kept under a hash of all that it depends on, so it can never answer other inputs.
 """
 
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
@@ -16,10 +17,12 @@ from core.proof.certificate.issue import tree_hash
 from core.proof.check import check
 from core.proof.compare import Comparison, compare
 from core.proof.decide import Progress
+from core.proof.parts import check_in_parts
 from core.proof.properties import Property
 from core.proof.result import Result
 from core.report.explanation import leaf_budget
 from core.report.ranges import Box
+from core.spread import Spread
 from core.tree.model import Tree
 
 BRIEF_SECONDS, LONG_SECONDS = 0.7, 120.0
@@ -87,6 +90,10 @@ class Attempt:
     def run(self, brief: bool, progress: Progress | None) -> Any:
         raise NotImplementedError
 
+    def run_in_parts(self, progress: Progress, spread: Spread) -> Any:
+        """The long run, where other machines can help."""
+        return self.run(False, progress)
+
     def settles(self, result: Any) -> bool:
         return True
 
@@ -106,6 +113,10 @@ class Check(Attempt):
     def run(self, brief: bool, progress: Progress | None) -> Result:
         seconds = BRIEF_SECONDS if brief else LONG_SECONDS
         return check(self.actor, self.box, self.requirement, self.conditions, seconds, progress)
+
+    def run_in_parts(self, progress: Progress, spread: Spread) -> Result:
+        asked = self.actor, self.box, self.requirement, self.conditions
+        return check_in_parts(*asked, LONG_SECONDS, progress, spread)
 
     def settles(self, result: Result) -> bool:
         no_margin = bool(self.actor.signature.categories)
@@ -144,6 +155,9 @@ class Certify(Attempt):
 
 def at_length(report: Callable[..., None], attempts: Sequence[Attempt]) -> dict[Any, Any]:
     """A job's work. `remember` takes what it returns."""
+    spread: Spread | None = getattr(report, "spread", None)
+    if spread and len(attempts) > 1:
+        return dict(ChainMap(*spread(at_length, [[each] for each in attempts])))
     results = {}
     for done, attempt in enumerate(attempts):
         count = f", {done + 1} of {len(attempts)}" * (len(attempts) > 1)
@@ -152,7 +166,8 @@ def at_length(report: Callable[..., None], attempts: Sequence[Attempt]) -> dict[
             report(f"{doing}…", (done + share) / len(attempts) or None)
 
         progress(0.0)
-        results[attempt.shelf, attempt.key] = attempt.run(False, progress)
+        result = attempt.run_in_parts(progress, spread) if spread else attempt.run(False, progress)
+        results[attempt.shelf, attempt.key] = result
     return results
 
 

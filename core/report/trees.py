@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from time import perf_counter
 from typing import NamedTuple
 
@@ -24,7 +24,6 @@ _MICROSECONDS = {2: 0.5, 3: 0.7, 4: 1.0, 5: 2.0, 6: 4.0}
 _LEAVES_OF_MANY_INPUTS = 6_000
 _BUILD_MICROSECONDS, _BACKSTOP_SECONDS = 150_000, 20
 _FEWEST_LEAVES, _TOP_LEAVES = 8, 64
-_LONG_BUILDS_KEPT = 2
 
 
 class Built(NamedTuple):
@@ -62,35 +61,17 @@ class Order:
         return leaf_budget(sum(low < high for low, high in self.box), neurons)
 
 
-class _TooLarge(Exception):
-    pass
-
-
 def _timed(build: Callable[[], Tree], before: float = 0.0) -> Built:
     start = perf_counter()
     return Built(build(), before + perf_counter() - start)
 
 
-def _whole_or_top(order: Order) -> Tree:
-    """A large partial tree takes longer than a whole one and tells no more than its top."""
-    build, budget = partial(build_tree, order.actor, order.box, order.conditions), order.budget
-
-    def watch(leaves: int) -> None:
-        if leaves > budget:
-            raise _TooLarge
-
-    if budget > _TOP_LEAVES:
-        with suppress(_TooLarge):
-            return build(1000 * budget, _BACKSTOP_SECONDS, progress=watch)
-    return build(min(budget, _TOP_LEAVES), _BACKSTOP_SECONDS)
-
-
 @lru_cache(maxsize=6)
 def _first(order: Order, max_leaves: int | None) -> Built:
-    if max_leaves is None:
-        return _timed(lambda: _whole_or_top(order))
-    domain = order.box, order.conditions
-    return _timed(lambda: build_tree(order.actor, *domain, max_leaves, _BACKSTOP_SECONDS))
+    """A large partial tree takes longer than a whole one and tells no more than its top."""
+    most, top = (order.budget, _TOP_LEAVES) if max_leaves is None else (max_leaves, None)
+    asked = order.actor, order.box, order.conditions, most, _BACKSTOP_SECONDS
+    return _timed(lambda: build_tree(*asked, top_leaves=top))
 
 
 @lru_cache(maxsize=48)
@@ -110,18 +91,17 @@ def _opened(order: Order, built: Built, opening: Opening) -> Built:
     return built
 
 
-_long_builds: dict[str, tuple[Order, Built]] = {}
+LongBuild = tuple[Order, Built]
+# Each gives the long build of a name, or raises InputError. The dashboard adds that of its jobs.
+long_build_sources: list[Callable[[str], LongBuild]] = []
 
 
-def keep(name: str, order: Order, built: Built) -> None:
-    """Offer a long build's tree to the views whose `build` is `name`."""
-    _long_builds[name] = order, built
-    for old in list(_long_builds)[:-_LONG_BUILDS_KEPT]:
-        _long_builds.pop(old, None)
-
-
-def kept(name: str) -> tuple[Order, Built] | None:
-    return _long_builds.get(name)
+def kept(name: str) -> LongBuild | None:
+    """The long build of the views whose `build` is `name`, whichever process has made it."""
+    for source in long_build_sources if name else ():
+        with suppress(InputError):
+            return source(name)
+    return None
 
 
 def exact_tree(actor: Actor, view: View, max_leaves: int | None = None) -> Built:

@@ -6,14 +6,14 @@ from numbers import Integral, Real
 from time import perf_counter
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from core.actor.network import Actor
 from core.arrays import Floats
 from core.errors import InputError
-from core.tree import growth
+from core.spread import Spread
+from core.tree import growth, subtrees
 from core.tree.compiling import compile_once
 from core.tree.domain import Domain
 from core.tree.engine import polygon
@@ -43,22 +43,25 @@ def build_tree(
     compress: bool = True,
     threads: int | None = None,
     progress: Callable[[int], None] | None = None,
+    top_leaves: int | None = None,
+    spread: Spread | None = None,
 ) -> Tree:
     """The decision tree that equals `actor` on the box, where all conditions in `where` hold.
 
     Past `max_leaves` or `seconds` the result is partial: the top of the tree, with open branches.
     `engine="z3"` is the paper's method, for small actors. `compress=False` keeps one leaf per
     activation pattern. Long builds use all cores unless `threads` says otherwise. `progress` hears
-    the number of leaves now and then, and cancels the build by raising.
+    the number of leaves now and then, and cancels the build by raising. `top_leaves` gives a
+    partial tree fewer leaves than `max_leaves`. `spread` has other machines build the subtrees.
     """
     if not isinstance(actor, Actor):
         raise InputError("build_tree takes an Actor; make one with core.load_actor(...).")
     if engine not in ("fast", "z3"):
         raise InputError(f'Unknown engine {engine!r}; choose "fast" or "z3".')
     domain = Domain.of(actor.signature, box, where)
-    budget = _budget(actor, max_leaves, seconds, threads, progress)
+    budget = _budget(actor, max_leaves, seconds, threads, progress, top_leaves)
     if engine == "fast":
-        tree = _grow(actor, domain, (), budget, compress)
+        tree = _grow(actor, domain, (), budget, compress, spread=spread)
     else:
         from core.tree.reference import reference_nodes
 
@@ -97,16 +100,20 @@ def _budget(
     seconds: float | None,
     threads: int | None,
     progress: Callable[[int], None] | None,
+    top: int | None = None,
 ) -> Budget:
     if leaves is None:
         leaf_bytes = 8 * (actor.input_count + 1) * (actor.output_count + 1)
         leaves = min(_MOST_LEAVES, _MOST_BYTES // leaf_bytes)
     if threads is None:
-        threads = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    for name, count in (("max_leaves", leaves), ("threads", threads)):
+        threads = growth.CORES
+    top = leaves if top is None else top
+    for name, count in (("max_leaves", leaves), ("threads", threads), ("top_leaves", top)):
         if not isinstance(count, int | Integral) or count < 1:
             raise InputError(f"{name} is {count!r}; give a whole number of at least 1.")
-    return Budget(int(leaves), deadline_after(seconds), int(threads), progress)
+    return Budget(
+        int(leaves), deadline_after(seconds), int(threads), progress, int(min(top, leaves))
+    )
 
 
 def deadline_after(seconds: float | None) -> float:
@@ -123,6 +130,7 @@ def _grow(
     budget: Budget,
     compress: bool,
     route_tests: Floats | None = None,
+    spread: Spread | None = None,
 ) -> Tree:
     for room in domain.frame.rooms():
         try:
@@ -134,29 +142,23 @@ def _grow(
                 walker.run(min_size=1.0)
                 _compiled.add(room.kind)
                 budget = replace(budget, deadline=budget.deadline + perf_counter() - started)
-            if route_tests is not None:
-                _check_route(walker, route, route_tests, domain.reach)
-            if nodes := growth.whole(walker, route, budget):
+            if route_tests is not None and not walker.meets(route, route_tests):
+                raise InputError(
+                    "This tree's tests are not the fast engine's; build it again to expand it."
+                )
+            if spread:
+                nodes = subtrees.whole(actor, domain, walker, budget, spread)
+            else:
+                nodes = growth.whole(walker, route, budget)
+            if nodes:
                 tree = _finished(actor, domain, nodes, walker.margins, compress)
                 if (tree.node_count + 1) // 2 <= budget.leaves:
                     return tree
-            nodes = growth.top(walker, route, budget)
+            nodes = growth.top(walker, route, budget.top_leaves, budget)
             return _finished(actor, domain, nodes, walker.margins, compress)
         except Cramped:
             continue
     raise AssertionError("rooms never end")
-
-
-def _check_route(walker: Walker, route: Route, tests: Floats, reach: Floats) -> None:
-    """A branch is found again by its outcomes, which must meet the same tests as before."""
-    met = walker.run(route, min_size=1.0).route_tests
-    if (
-        met.shape != tests.shape
-        or (np.abs(met - tests) @ reach > np.abs(tests) @ reach * 1e-10).any()
-    ):
-        raise InputError(
-            "This tree's tests are not the fast engine's; build it again to expand it."
-        )
 
 
 def _finished(actor: Actor, domain: Domain, nodes: Nodes, margins: Floats, compress: bool) -> Tree:

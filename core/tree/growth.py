@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threading import Lock
 from time import perf_counter
 
+import numba
 import numpy as np
 
 from core.tree.engine.layout import Nodes
@@ -13,6 +14,7 @@ from core.tree.grafting import joined, open_routes, pieces
 from core.tree.walker import Branch, Walker
 
 Route = tuple[bool, ...]
+CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 # The try for the whole tree leaves this much of the time for its top.
 _TIME_FOR_TOP = 0.25
@@ -22,12 +24,20 @@ _LONG = 0.1
 
 @dataclass(frozen=True)
 class Budget:
-    """`progress` hears the leaves built so far, from any thread, and may raise to cancel."""
+    """`progress` hears the leaves built so far, from any thread, and may raise to cancel.
+
+    A tree that does not fit gets a top of `top_leaves`.
+    """
 
     leaves: int
     deadline: float
     threads: int
     progress: Callable[[int], None] | None
+    top_leaves: int
+
+    @property
+    def left(self) -> float:
+        return self.deadline - perf_counter()
 
 
 class _OverBudget(Exception):
@@ -51,10 +61,15 @@ class _Meter:
         return True
 
 
+def allowance(walker: Walker, budget: Budget) -> tuple[float, float]:
+    """The leaves and the deadline of a try for the whole."""
+    leaves = max(budget.leaves, budget.top_leaves * 1.25 + walker.step / 16)
+    return leaves, budget.deadline - _TIME_FOR_TOP * min(budget.left, 1e9)
+
+
 def whole(walker: Walker, route: Route, budget: Budget) -> Nodes | None:
     """The complete branch, or None. It may exceed the budget a little, since merging follows."""
-    deadline = budget.deadline - _TIME_FOR_TOP * min(budget.deadline - perf_counter(), 1e9)
-    meter = _Meter(budget, budget.leaves * 1.25 + walker.step / 16, deadline)
+    meter = _Meter(budget, *allowance(walker, budget))
     try:
         nodes = _run_sharing(walker, route, meter, lambda: budget.threads > 1)
         if len(nodes.open_bounds):
@@ -101,21 +116,21 @@ def _finish_in_threads(
     return joined(runs(route))
 
 
-def top(walker: Walker, route: Route, budget: Budget) -> Nodes:
-    """The largest cells that the budget allows, found by walks down to ever smaller ones."""
+def top(walker: Walker, route: Route, leaves: int, budget: Budget) -> Nodes:
+    """So many of the largest cells, found by walks down to ever smaller ones."""
 
     def down_to(min_size: float) -> Branch:
         return walker.run(route, min_size, _Meter(budget, np.inf, budget.deadline))
 
-    best, min_size = walker.run(route, 1.0).nodes, max(4 / budget.leaves, 1 / 16)
+    best, min_size = walker.run(route, 1.0).nodes, max(4 / leaves, 1 / 16)
     try:
         while len(best.open_bounds):
             branch = down_to(min_size)
             sizes = branch.split_sizes
-            if len(sizes) >= budget.leaves:
-                return down_to(np.partition(sizes, -budget.leaves)[-budget.leaves]).nodes
+            if len(sizes) >= leaves:
+                return down_to(np.partition(sizes, -leaves)[-leaves]).nodes
             best = branch.nodes
-            min_size *= min(max(len(sizes) / (1.2 * budget.leaves), 1 / 6), 0.8)
+            min_size *= min(max(len(sizes) / (1.2 * leaves), 1 / 6), 0.8)
     except _OverBudget:
         pass
     return best

@@ -37,6 +37,7 @@ class Walker:
 
     def __init__(self, actor: Actor, domain: Domain, room: Room, compress: bool) -> None:
         self.frame, self.room, self.compress = domain.frame, room, compress
+        self.reach = domain.reach
         self.inputs, self.outputs = actor.input_count, actor.output_count
         self.packed = pack(actor, compress)
         self.margins = self.packed.margins(domain.reach) * room.extra_margin
@@ -101,6 +102,16 @@ class Walker:
             if perf_counter() - started < _SECONDS_BETWEEN_PAUSES:
                 step *= 2
             until += step
+
+    def tests_on(self, route: Sequence[bool]) -> Floats:
+        return self.run(route, min_size=1.0).route_tests
+
+    def meets(self, route: Sequence[bool], tests: Floats) -> bool:
+        """A branch is found again by its outcomes, which must meet the same tests as before."""
+        met = self.tests_on(route)
+        if met.shape != tests.shape:
+            return False
+        return not (np.abs(met - tests) @ self.reach > np.abs(tests) @ self.reach * 1e-10).any()
 
     def _make_room(
         self, arrays: list[np.ndarray], shapes: tuple[tuple[int, ...], ...], nodes: int

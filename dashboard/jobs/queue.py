@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -17,7 +18,7 @@ from core.errors import InputError
 from dashboard.jobs import attending
 from dashboard.jobs.attending import Reporter, packed, unpacked
 from dashboard.jobs.folder import FolderBoard
-from dashboard.jobs.settings import job_limit, redis_url
+from dashboard.jobs.settings import edition, job_limit, redis_url
 from dashboard.jobs.status import LOST, STARTING, UNKNOWN, Status
 from dashboard.visitor import visitor
 
@@ -63,6 +64,10 @@ class Jobs:
         if not board.knows(job):
             return UNKNOWN
         if (status := board.status(job)) is not LOST:
+            # Not while it is attended to, or it would be missed in Redis and handed out again.
+            left = status.ended and board.has(job, "remote") and not board.is_alive(job)
+            if left and board.move(job, "remote", "released"):
+                Thread(target=_release, args=(job,), daemon=True).start()
             return status
         if board.has(job, "open") and (board.has(job, "remote") or board.has(job, "result")):
             self._adopt(job)
@@ -82,6 +87,7 @@ class Jobs:
         """Ignored for another visitor's job, and for one that is already storing its result."""
         if self.is_mine(job):
             self._board.move(job, "open", "cancel")
+            self.status(job)  # tells the workers, if no other thread will
 
     def store_again(self, job: str) -> None:
         """Give an `unstored` job's `keep` another try."""
@@ -93,6 +99,8 @@ class Jobs:
 
     def resume(self) -> int:
         """Take over the jobs of server processes that are gone, and count the unfinished."""
+        if redis_url():
+            edition()
         count = 0
         for job in self._board.jobs():
             if self.status(job).ended:
@@ -136,3 +144,14 @@ class Jobs:
         with suppress(Timeout), board.life(job).acquire(timeout=0.5):
             if board.has(job, "open"):
                 attending.attend(Reporter(board, job), fetch, patience)
+        if not board.has(job, "open"):
+            self.status(job)  # tells the workers
+
+
+def _release(job: str) -> None:
+    """Stop what the workers still do for a job that has ended, and free its room in Redis."""
+    if redis_url():
+        from dashboard.jobs.redis_board import connected
+
+        with suppress(OSError, InputError):
+            attending.insist(partial(connected().release, job), attending.PATIENCE_TO_KEEP)

@@ -1,8 +1,19 @@
 """What the environment says about jobs."""
 
+import hashlib
 import os
+import secrets
+import sys
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
 
 from core.errors import InputError
+
+_ROOT = Path(__file__).parents[2]
+_CODE = (".py", ".jinja", ".json", ".toml", ".typ", ".html", ".css", ".js")
 
 
 def redis_url() -> str:
@@ -14,3 +25,32 @@ def job_limit() -> int:
     if not stated.isdecimal():
         raise InputError(f"VOLTLEAF_JOBS is {stated!r}; give a whole number, such as 2.")
     return max(int(stated), 1)
+
+
+def secret() -> str:
+    """What the server and its workers sign with. Unless stated, it is this user's own."""
+    for name in ("VOLTLEAF_SECRET", "VOLTLEAF_PASSWORD"):
+        if stated := os.environ.get(name, "").strip():
+            return stated
+    path = user_cache_path("voltleaf", ensure_exists=True) / "secret"
+    with FileLock(path.with_suffix(".lock")):
+        path.touch(mode=0o600)
+        if not path.stat().st_size:
+            path.write_text(secrets.token_hex(32))
+        return path.read_text()
+
+
+def edition_on_disk(root: Path = _ROOT) -> str:
+    """A hash of Voltleaf's code, which is the same from a checkout and from its wheel."""
+    files = (path for package in ("core", "dashboard") for path in (root / package).rglob("*.*"))
+    digest = hashlib.sha256(repr(sys.version_info[:2]).encode())
+    for name in sorted(path.relative_to(root).as_posix() for path in files if path.suffix in _CODE):
+        if not name.startswith("dashboard/assets/"):
+            digest.update(name.encode() + hashlib.sha256((root / name).read_bytes()).digest())
+    return digest.hexdigest()[:12]
+
+
+@cache
+def edition() -> str:
+    """The code that this process runs. Ask at start-up, before an upgrade can change the files."""
+    return edition_on_disk()
