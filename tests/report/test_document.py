@@ -156,3 +156,10 @@ def test_the_logs_hash_follows_its_values():
     study = field_study()
     moved = replace(study.log, voltages=study.log.voltages + 1e-9)
     assert digest(study) == digest(replace(study)) != digest(replace(study, log=moved))
+
+
+def test_a_closed_loop_that_was_asked_for_but_not_run_is_listed_as_not_checked(duel):
+    attacker = explain(duel.study, opening_view(duel.study, "attacker"))
+    findings = compose([attacker, duel], Wishes(("loop",))).findings
+    skipped = [e.agent for e in findings if e.verdict == "not checked" and "Closed loop" in e.text]
+    assert skipped == ["attacker", "defender"]

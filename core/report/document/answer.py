@@ -55,7 +55,9 @@ def _warnings(subject: Subject, several: bool) -> Iterator[Text]:
     if not shown.tree.complete:
         yield Text(
             f"{who}Partial. The budget ran out before the tree was finished, so its rules do not "
-            "cover the whole domain. Properties are checked on the actor itself, on all of it.",
+            "cover the whole domain."
+            + " Properties are checked on the actor itself, on all of it."
+            * ("properties" in subject.wishes.sections),
             "caution",
         )
     if shown.tree.approximation:

@@ -136,15 +136,16 @@ def strategies(subject: Subject) -> Iterator[Block]:
 
 
 def loop(subject: Subject) -> Iterator[Block]:
-    from core.grid.loop.analysis import analyse
-    from core.report.figures.loop import band_plot, first_point, operating_map
-    from core.report.wording import loop as say
-
     if subject.agent == "attacker":
+        subject.found("not checked", "Closed loop: it is analysed for a defender only.")
         return
     if subject.wishes.scenario is None:
         subject.found("not checked", "Closed loop: the study has no scenario of its grid.")
         return
+    from core.grid.loop.analysis import analyse
+    from core.report.figures.loop import band_plot, first_point, operating_map
+    from core.report.wording import loop as say
+
     try:
         found = analyse(subject.wishes.scenario(), subject.shown.actor)
     except InputError as error:

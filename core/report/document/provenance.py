@@ -26,7 +26,7 @@ def file_hashes(paths: Sequence[Path]) -> list[tuple[str, str]]:
             with each.open("rb") as stream:
                 name = each.name if each == path else f"{path.resolve().name}/{each.name}"
                 hashes.append((name, file_digest(stream, "sha256").hexdigest()))
-    return hashes
+    return list(dict.fromkeys(hashes))
 
 
 def command_text(words: Sequence[str]) -> str:
