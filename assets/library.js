@@ -6,6 +6,7 @@
 
   let queue = Promise.resolve();
   let [open, stamps, shownQuery] = [0, {}, null];
+  let followed = null;
 
   const page = () => document.getElementById("library");
   const painted = () => new Promise((resolve) => setTimeout(resolve, 30));
@@ -40,9 +41,19 @@
     if (query.startsWith("batch=") && answer.query !== query) forgetAnswers("");
     if (location.search.slice(1) === query) history.replaceState(null, "", `?${answer.query}`);
     const moved = shownQuery !== answer.query;
+    const redrawn = shownQuery !== null && stamps[""] !== answer.stamps[""];
     [stamps, shownQuery] = [answer.stamps, answer.query];
     await painted();
     if (moved || pressed.do) page().querySelector("main").scrollTo(0, 0);
+    if (redrawn) takeFocus(answer.query);
+  }
+
+  // A new screen starts at its sentence. Coming back, as from "Delete…", returns to the link.
+  function takeFocus(query) {
+    const main = page().querySelector("main");
+    const left = followed?.from === query ? followed.to : null;
+    const link = [...main.querySelectorAll("a")].find((each) => each.search === left);
+    (link ?? main.querySelector("h1"))?.focus();
   }
 
   function ask(pressed = {}) {
@@ -88,7 +99,10 @@
     const target = event.target.closest?.("#library [data-do], #library a[href^='/library?']");
     if (!target || (target.href && (event.ctrlKey || event.metaKey || event.shiftKey))) return;
     event.preventDefault();
-    if (target.href) return go(target.search.slice(1));
+    if (target.href) {
+      if (followed?.from !== target.search.slice(1)) followed = { from: shownQuery, to: target.search };
+      return go(target.search.slice(1));
+    }
     const { do: what, value = "" } = target.dataset;
     if (what in inBrowser) inBrowser[what](target);
     else ask({ do: what, value });

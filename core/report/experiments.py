@@ -109,14 +109,14 @@ def front_figure(search: dict[str, Any], chosen: int | None = None) -> Figure:
         }
 
     others = [place for place in range(len(found)) if place not in front]
-    ring = {"color": SELECTED, "size": 18, "symbol": "circle-open", "line": {"width": 2}}
+    ring = {"color": SELECTED, "size": 17, "symbol": "circle-open", "line": {"width": 2}}
     data = [
         points("Beaten in both", others, marker={"color": MUTED, "size": 8}),
         points(
             "Pareto front: no other has fewer rules and more reward",
             front,
             mode="lines+markers+text",
-            marker={"color": _RULES, "size": 10},
+            marker={"color": _RULES, "size": 13},
             line={"color": _RULES, "shape": "hv"},
         ),
         points("Chosen", [] if chosen is None else [chosen], marker=ring),

@@ -88,6 +88,12 @@ def test_weights_are_asked_about_explained_and_deleted_with_their_view(library, 
     library.press("<b>Droop</b>", "link")
     library.press("Delete…", "link")
     library.says("Wide (view)")
+    expect(library.main.locator("h1")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="Delete…").first).to_be_focused()
+    page.keyboard.press("Enter")
+    library.says("Wide (view)")
     library.press("Delete")
     library.says("Your Library is empty")
     assert not [path for path in tmp_path.glob("space/*/**/*") if path.is_file()]

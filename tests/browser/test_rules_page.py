@@ -7,10 +7,16 @@ from core.report.exports import FORMATS
 from core.tree.storage import tree_from_json
 from core.workspace import Workspace
 from core.workspace.rules import Repository
+from dashboard.pages.library import candidates
 from tests.browser.test_library_page import Library
+from tests.held_jobs import HeldJobs
 
 
-def test_rules_are_extracted_approved_overridden_downloaded_and_restored(page, serve, tmp_path):
+def test_rules_are_extracted_approved_overridden_downloaded_and_restored(
+    page, serve, tmp_path, monkeypatch
+):
+    jobs = HeldJobs(monkeypatch)
+    monkeypatch.setattr(candidates, "QUICK_SECONDS", 60)
     library = Library(page, serve(workspace=tmp_path))
     page.goto(f"{library.site}/library?item=duel")
     library.press("Extract the rules of defender", "link")
@@ -36,6 +42,11 @@ def test_rules_are_extracted_approved_overridden_downloaded_and_restored(page, s
     library.press("Make a new candidate")
     library.says("The largest change from version 1")
     library.says("1 violated")
+    expect(library.main.locator("h1")).to_be_focused()
+    library.type("Check a property", "V4 > 1.04 implies dQ >= 0.6")
+    expect(page.locator("#rules-check")).to_contain_text("Violated")
+    library.select("Compare with", "defender of duel")
+    expect(page.locator("#rules-versus")).to_contain_text("from defender of duel is 2 Mvar")
     library.type("Comment", "For a trial")
     library.press("Approve")
     library.says("approve it despite that")
@@ -59,15 +70,22 @@ def test_rules_are_extracted_approved_overridden_downloaded_and_restored(page, s
 
     library.type("Where", "V4 < 0.96")
     library.type("Then", "raise 1 Mvar")
+    monkeypatch.setattr(candidates, "QUICK_RULES", 0)
     library.press("Make a new candidate")
+    library.says("This takes longer")
+    jobs.release()
     library.says("Version 3 of “<b>Feeder</b>” is a candidate")
     store.restore("<b>Feeder</b>", 2, "From another desk")
     page.reload()
     library.says("The rules in force have changed since its review.")
+    monkeypatch.setattr(candidates, "QUICK_RULES", 300)
     library.press("Review again")
     library.says("The largest change from version 2")
     library.type("Comment", "Not needed")
     library.press("Reject")
     library.says("Version 3 is now: rejected")
-    states = [each["state"] for each in store.versions("<b>Feeder</b>")]
+    library.type("Name", "North")
+    library.press("Rename")
+    library.says("Version 3 of “North” is rejected")
+    states = [each["state"] for each in store.versions("North")]
     assert states == ["superseded", "approved", "rejected"]

@@ -50,7 +50,7 @@ def _offer_link(catalog: Catalog, key: str, kept: dict[str, bytes]) -> tuple[str
     if "version" not in origin or origin["rules"] not in names:
         return "Review its extracted rules in the Library", f"/library?item={key}"
     id, number = origin["rules"], origin["version"]
-    text = f"It started from version {origin['from']} of {names[id]}. Review its rules, version"
+    text = f"It started from version {origin['from']} of {names[id]}. Review the proposed version"
     return f"{text} {number}", f"/library?rules={id}&version={number}"
 
 

@@ -36,11 +36,14 @@ def layout(asked: dict[str, str]) -> list[Component]:
     heading = [
         html.H2("Tree during training"),
         dcc.RadioItems(id="lab-agent", options=[], value=asked.get("agent"), inline=True),
-        html.Label([html.Span("Checkpoint"), slider], className="scrub"),
+        html.Label([html.Span("Checkpoint"), slider], className="scrub field"),
         html.Span(id="lab-update", role="status"),
     ]
+    keys = "← no, → yes, ↑ back, Home the root"
+    named: dict[str, Any] = {"data-hint": keys, "aria-label": f"Decision tree. {keys}"}
+    walk = html.Div(drawing, "lab-walk", className="keyed", role="application", tabIndex=0, **named)
     shape = [
-        html.Div(drawing, className="drawing"),
+        html.Div(walk, className="drawing"),
         html.Div([parts.plot("lab-map"), html.P(id="lab-map-caption", className="small")]),
     ]
     about = html.P(id="lab-then", className="small")

@@ -49,7 +49,7 @@ def _sections(catalog: Catalog, form: Form) -> list[list[Component]]:
         own, *rows = forms.groups(form, name)
         body = [_field(catalog, form, field) for field in own.fields]
         for row in rows:
-            remove = html.Button("Remove", id={"lab-rows": row.row}, title=f"Remove {row.title}")
+            remove = _button("Remove", row.title, id={"lab-rows": row.row})
             fields = [_field(catalog, form, field) for field in row.fields]
             body.append(html.Fieldset([html.Legend(row.title), *fields, remove]))
         if section.rows:
@@ -67,16 +67,21 @@ def _field(catalog: Catalog, form: Form, field: Field) -> Component:
             catalog, field.holds
         )
         choices.setdefault(text, text.rpartition("/")[2])
-        extras = [upload({"lab-upload": field.path}, "Upload…")]
+        extras = [upload({"lab-upload": field.path}, "Upload…", field.label)]
     control = parts.choice(id, choices, text) if choices else parts.text_field(id, text, field.hint)
     line = [parts.labelled(field.label, control), *extras]
     hidden = not forms.applies(field, form)
     return html.Div(line, id={"lab-line": field.path}, className="line", hidden=hidden)
 
 
-def upload(id: Any, label: str) -> Component:
+def _button(label: str, about: str, **props: Any) -> Component:
+    """`about` tells buttons of one label apart, for those who hear the page."""
+    return html.Button(label, **props | {"aria-label": f"{label} {about}".strip()})
+
+
+def upload(id: Any, label: str, about: str = "") -> Component:
     """A little over the limit is let through, so that the server can say what is wrong."""
-    return dcc.Upload(html.Button(label), id=id, max_size=2 * MAX_GRID_BYTES)
+    return dcc.Upload(_button(label, about), id=id, max_size=2 * MAX_GRID_BYTES)
 
 
 def typed(fields: list[dict[str, Any]]) -> Form:

@@ -92,7 +92,7 @@ def fields(*each: Component) -> Component:
 
 
 def top(sentence: Any, *tools: Component) -> Component:
-    return html.Div([html.H1(sentence), *tools], className="top")
+    return html.Div([html.H1(sentence, tabIndex=-1), *tools], className="top")
 
 
 def parts_of(text: str) -> list[str]:

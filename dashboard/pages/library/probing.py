@@ -58,8 +58,8 @@ def probes(screen: Screen, catalog: Catalog, reference: str, form: Form) -> Comp
 
     example = f"such as {tree.signature.outputs[0].name} <= 1.5"
     links = [
-        html.A("Simulate as the defender", href=f"/lab?simulate={reference}"),
-        html.A("Train a defender on from it", href=f"/lab?train={reference}"),
+        html.A("Simulate it as the defender", href=f"/lab?simulate={reference}"),
+        html.A("Go on training it as the defender", href=f"/lab?train={reference}"),
     ]
     return card(
         "Try this version",
