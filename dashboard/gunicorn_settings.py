@@ -17,6 +17,8 @@ workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
 worker_class = "gthread"
 # Uploads, and questions that wait for the first compile, must leave one for the health check.
 threads = 32
+# A kept connection ties its user to one worker, and a whole team can end up on the same one.
+keepalive = 0
 preload_app = False
 # The first start compiles the engine, which can starve the worker's heartbeat.
 timeout = 300

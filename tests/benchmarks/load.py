@@ -6,6 +6,7 @@ import re
 import secrets
 import subprocess
 from argparse import ArgumentParser
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
@@ -47,13 +48,6 @@ class User:
         self.box = [[float(end) for end in each.split(":")] for each in box]
 
     def post(self, path, body, headers):
-        # A browser, too, sends again when the server has closed an idle connection.
-        with suppress(ConnectionError):
-            return self._post(path, body, headers)
-        self.connection.close()
-        return self._post(path, body, headers)
-
-    def _post(self, path, body, headers):
         self.connection.request("POST", path, body, headers)
         response = self.connection.getresponse()
         return response, response.read()
@@ -90,10 +84,10 @@ class User:
 
 
 def worker_megabytes(master):
-    """The resident memory of gunicorn's workers, added up."""
+    """The resident memory of each of gunicorn's workers."""
     table = subprocess.check_output(["ps", "-A", "-o", "ppid=,rss="], text=True)
     rows = (map(int, line.split()) for line in table.splitlines())
-    return sum(kilobytes for parent, kilobytes in rows if parent == master) / 1024
+    return [kilobytes / 1024 for parent, kilobytes in rows if parent == master]
 
 
 def summary(times, errors, seconds):
@@ -104,10 +98,15 @@ def summary(times, errors, seconds):
     )
 
 
-def await_health(server, port):
+def answers_by_worker(log, path):
+    return Counter(re.findall(rf'<(\d+)> \S+ "\w+ {path}"', log.read_text()))
+
+
+def await_workers(server, port, log):
     while server.poll() is None:
         with suppress(ConnectionError):
-            if fetch(port, "/health")[0] == 200:
+            fetch(port, "/health")
+            if len(answers_by_worker(log, "/health")) == len(worker_megabytes(server.pid)):
                 return
         sleep(0.1)
     raise SystemExit("The web line did not start.")
@@ -120,16 +119,17 @@ def measure(users, master, seconds, pause):
         for begin in range(0, seconds, REPORT_SECONDS):
             end, answered, failed = min(begin + REPORT_SECONDS, seconds), len(times), len(errors)
             sleep(max(start + end - perf_counter(), 0))
-            memory.append(worker_megabytes(master))
+            memory.append(sum(worker_megabytes(master)))
             period = summary(times[answered:], len(errors) - failed, end - begin)
             print(f"{end:4} s  {period}; workers {memory[-1]:.0f} MB", flush=True)
         for drag in drags:
             drag.result()
     print(f"In all  {summary(times, len(errors), perf_counter() - start)}")
-    growth = memory[-1] / memory[(len(memory) - 1) // 2] - 1
-    print(f"Memory grew by {growth:.1%} in the second half (target {MOST_GROWTH:.0%} at most)")
-    for error in sorted(set(errors)):
-        print(f"{errors.count(error)} times: {error}")
+    if len(memory) > 1:
+        growth = memory[-1] / memory[(len(memory) - 1) // 2] - 1
+        print(f"Memory grew by {growth:.1%} in the second half (target {MOST_GROWTH:.0%} at most)")
+    for error, count in Counter(errors).items():
+        print(f"{count} times: {error}")
 
 
 def main():
@@ -145,16 +145,13 @@ def main():
     with TemporaryDirectory() as folder, (log := Path(folder, "requests.log")).open("w") as lines:
         stated = {"PORT": str(port), "VOLTLEAF_PASSWORD": password, "VOLTLEAF_WORKSPACE": folder}
         with web_line(stated, stdout=lines, stderr=None) as server:
-            await_health(server, port)
+            await_workers(server, port, log)
             with ThreadPoolExecutor(asked.users) as pool:
                 users = list(
                     pool.map(lambda v, n: User(port, password, v, n), views, range(asked.users))
                 )
             measure(users, server.pid, asked.seconds, asked.pause)
-            for user in users:
-                user.connection.close()
-        workers = re.findall(r'<(\d+)> \S+ "POST /explain/answer', log.read_text())
-    print("Answers by worker:", *sorted(map(workers.count, set(workers))))
+        print("Answers by worker:", *answers_by_worker(log, "/explain/answer").values())
 
 
 if __name__ == "__main__":
