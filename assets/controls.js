@@ -24,10 +24,8 @@
       }
     },
 
-    update(id, props) {
-      const stale = "value" in props && (voltleaf.isWaiting(id) || !isNew(id, props.value));
-      if (!stale) callbacks.set_props(id, props);
-    },
+    // Not a value that the control shows already, or that the user has changed since.
+    accepts: (id, props) => !("value" in props) || (!voltleaf.isWaiting(id) && isNew(id, props.value)),
   };
 
   callbacks.controls = {

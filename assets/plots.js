@@ -70,8 +70,18 @@
   }
   document.addEventListener("pointerover", listen, true);
 
+  // The page is arranged by the panels that it has. With :has() in the style sheet instead, the
+  // browser would work out every element's style again each time that plotly adds one.
+  for (const name of ["response", "corner", "series"]) {
+    (voltleaf.prepare ??= {})[`${name}-panel`] = ({ hidden, className = "" }) => {
+      const state = hidden ? "absent" : className.includes("alone") ? "alone" : "present";
+      const marks = document.getElementById("explain").dataset;
+      if (marks[name] !== state) marks[name] = state;
+    };
+  }
+
   const series = { lines: null, marks: { data: [], layout: {} } };
-  (voltleaf.prepare ??= {}).series = (props) => {
+  voltleaf.prepare.series = (props) => {
     const { lines, marks } = Object.assign(series, props);
     const dragging = { dragmode: "select", selectdirection: "h" };
     const layout = structuredClone({ ...lines.layout, ...marks.layout, ...dragging });

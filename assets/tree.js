@@ -40,6 +40,9 @@
 
   (voltleaf.prepare ??= {}).tree = ({ elements }) => {
     nodes = elements.filter((element) => element.position);
+    const chosen = nodes.find((node) => node.classes.includes("chosen"))?.data;
+    const spoken = document.getElementById("tree-spoken");
+    spoken.textContent = chosen && document.activeElement === spoken.parentElement ? chosen.label : "";
     resizes.observe(document.querySelector("#tree-panel .drawing"));
     return document.getElementById("tree") ? { elements, ...viewport() } : { elements };
   };

@@ -1,4 +1,4 @@
-"""The Explain page's one exchange with the server, whose other end is assets/gate.js.
+"""A page's one exchange with the server, whose other end is assets/gate.js; and Explain's.
 
 A question holds the view as a URL query, the edits made since, and a stamp for each part that the
 browser shows. The answer holds the new view, and the parts whose stamp has changed. The server
@@ -6,12 +6,15 @@ remembers nothing, so any worker can answer.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from hashlib import blake2s
 from typing import Any
 
 import orjson
+from dash import ClientsideFunction, Dash, Input, Output
+from flask import Response, abort, request
 
 from core.errors import InputError
 from core.report.edits import edited
@@ -23,7 +26,7 @@ from dashboard.catalog import Catalog
 from dashboard.panels.part import Choice, Part
 
 _log = logging.getLogger(__name__)
-# Sent while a slider is held. Simplifying takes too long for that, so it waits for the release.
+# Sent while a slider moves. Simplifying and the parts that wait take too long for that.
 _DRAGGING = {"do": "dragging"}
 
 
@@ -82,28 +85,53 @@ def changed_parts(
     return changes
 
 
+@contextmanager
+def replying(page: str, question: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The reply to fill in. An error becomes its `failure`, and the browser hides the results."""
+    reply = {"query": question["query"], "notice": "", "failure": "", "parts": {}}
+    try:
+        yield reply
+    except InputError as error:
+        reply["failure"] = str(error)
+    except Exception:
+        _log.exception("The %s page failed on %r", page, reply["query"])
+        reply["failure"] = "Voltleaf failed on this view; its terminal says why. Try another view."
+
+
 def answer(
     catalog: Catalog,
     question: dict[str, Any],
     controls: Sequence[Part[Choice]],
     results: Sequence[Part[Explanation]],
 ) -> dict[str, Any]:
-    """With a `failure`, there is no tree for the view, and the browser hides the results."""
-    reply = {"query": question["query"], "notice": "", "failure": "", "parts": {}}
-    try:
+    with replying("explain", question) as reply:
         choice, reply["notice"] = _choice(catalog, question)
-        reply["query"] = choice.view.to_query()
+        view, edits = choice.view, question["edits"]
+        reply["query"] = view.to_query()
         reply["parts"] = changed_parts(controls, choice, question["stamps"])
-        dragging = _DRAGGING in question["edits"]
-        shown = explain(choice.study, replace(choice.view, within=0.0) if dragging else choice.view)
+        dragging = _DRAGGING in edits
+        # A held value moves only the slice, so the rules are there already.
+        if dragging and edits[0]["do"] != "hold":
+            view = replace(view, within=0.0)
+        shown = replace(explain(choice.study, view), draft=dragging)
         results = [part for part in results if not (dragging and part.waits)]
         reply["parts"] |= changed_parts(results, shown, question["stamps"])
-    except InputError as error:
-        reply["failure"] = str(error)
-    except Exception:
-        _log.exception("The Explain page failed on %r", reply["query"])
-        reply["failure"] = "Voltleaf failed on this view; its terminal says why. Try another view."
     return reply
+
+
+def register(app: Dash, page: str, reply_to: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+    """Opens the exchange of the page whose outermost component has the id `page`."""
+
+    @app.server.post(f"/{page}/answer", endpoint=f"{page}_answer")
+    def answer_question() -> Response:
+        question = request.get_json()
+        shapes = {"query": str, "edits": list, "stamps": dict}
+        if not isinstance(question, dict) or {k: type(v) for k, v in question.items()} != shapes:
+            abort(400)
+        return Response(as_json(reply_to(question)), mimetype="application/json")
+
+    start = ClientsideFunction("gate", "start")
+    app.clientside_callback(start, Output(page, "className"), Input(page, "id"))
 
 
 def as_json(reply: dict[str, Any]) -> bytes:

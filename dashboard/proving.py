@@ -1,19 +1,18 @@
-"""What Verify and Compare share: their exchange with assets/verify.js, and their long jobs.
+"""What Verify and Compare share: their exchange with the browser, and their long jobs.
 
 Questions and answers are shaped as Explain's (see exchange.py), so its panels work here too.
 An answer's `next` is an edit that the browser makes once the user pauses.
 """
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from dash import ClientsideFunction, Dash, Input, Output
-from flask import Response, abort, request
+from dash import ClientsideFunction, Dash, Input
 
+from core.caching import cached_property
 from core.errors import InputError
 from core.report.attempts import Attempt, at_length, joint_key, remember
 from core.report.checklist import Checklist, usual_properties
@@ -28,7 +27,6 @@ from dashboard.jobs.queue import Jobs
 from dashboard.panels.job import JobBar
 from dashboard.panels.part import Choice, Part
 
-_log = logging.getLogger(__name__)
 _DOMAIN_EDITS = (
     "bounds",
     "low",
@@ -39,7 +37,8 @@ _DOMAIN_EDITS = (
     "conditions",
     "output",
 )
-_DRAWING_EDITS = ("node", "place", "axis", "hold", "zoom", "spread")
+_SELECTING_EDITS = ("node", "walk", "place", "nudge")
+_DRAWING_EDITS = (*_SELECTING_EDITS, "axis", "hold", "zoom", "magnify", "spread")
 _LIST_EDITS = ("find", "listed")
 
 
@@ -186,7 +185,7 @@ class Desk:
             drawn = self.work_out(state).shown.view
             after = edited(state.study, drawn, edit)
             return state.showing(
-                after if name in ("node", "place") else replace(after, point=view.point)
+                after if name in _SELECTING_EDITS else replace(after, point=view.point)
             )
         return state
 
@@ -221,11 +220,10 @@ class Desk:
         return state
 
     def answer(self, catalog: Catalog, jobs: Jobs, question: dict[str, Any]) -> dict[str, Any]:
-        reply = {"query": question["query"], "notice": "", "failure": "", "parts": {}}
         stamps, changes = question["stamps"], exchange.changed_parts
         state = None
         attempts: Mapping[str, Sequence[Attempt]] = dict.fromkeys(self.job_names, ())
-        try:
+        with exchange.replying(self.name, question) as reply:
             state, reply["notice"] = self._state(catalog, question)
             reply["parts"] |= changes(self.shared_controls, Choice(state.study, state.view), stamps)
             reply["parts"] |= changes(self.controls, state, stamps)
@@ -236,11 +234,6 @@ class Desk:
             reply["parts"] |= changes(self.shared_results, worked.shown, stamps)
             reply["parts"] |= changes(self.results, worked, stamps)
             reply["meanwhile"], attempts = worked.meanwhile, worked.attempts
-        except InputError as error:
-            reply["failure"] = str(error)
-        except Exception:
-            _log.exception("The %s page failed on %r", self.name, reply["query"])
-            reply["failure"] = "Voltleaf failed on this view; its terminal says why. Try another."
         if state is not None:
             self._follow_jobs(jobs, state, attempts, question["edits"], reply)
         return reply
@@ -273,21 +266,7 @@ class Desk:
 
     def register(self, app: Dash, catalog: Catalog) -> None:
         jobs = Jobs()
-
-        @app.server.post(f"/{self.name}/answer", endpoint=f"{self.name}_answer")
-        def answer_question() -> Response:
-            question = request.get_json()
-            shapes = {"query": str, "edits": list, "stamps": dict}
-            if (
-                not isinstance(question, dict)
-                or {k: type(v) for k, v in question.items()} != shapes
-            ):
-                abort(400)
-            reply = self.answer(catalog, jobs, question)
-            return Response(exchange.as_json(reply), mimetype="application/json")
-
-        start = ClientsideFunction("proving", "start")
-        app.clientside_callback(start, Output(self.name, "className"), Input(self.name, "id"))
+        exchange.register(app, self.name, partial(self.answer, catalog, jobs))
         for bar in map(self.bar, self.job_names):
             bar.register(app, jobs)
-            app.clientside_callback(ClientsideFunction("proving", "done"), Input(bar.done, "data"))
+            app.clientside_callback(ClientsideFunction("gate", "done"), Input(bar.done, "data"))

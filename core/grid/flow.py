@@ -7,7 +7,8 @@ and with a row of NaN where the flow does not converge.
 
 import copy
 import warnings
-from typing import Protocol
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -65,7 +66,8 @@ class FastFlow:
         with warnings.catch_warnings(action="ignore"):
             data, _ = PandaPowerConverter(system_frequency=net.f_hz).load_input_data(net)
         data["source"]["sk"] = STIFF_SOURCE_VA
-        self._model = PowerGridModel(data, system_frequency=net.f_hz)
+        self._new_model = partial(PowerGridModel, data, system_frequency=net.f_hz)
+        self._model = self._new_model()
         self._divergence = (errors.IterationDiverge, errors.SparseMatrixError)
         self._buses, loads = len(net.bus), len(net.load)
         # A load becomes three rows: constant power, impedance and current.
@@ -84,6 +86,13 @@ class FastFlow:
             for kind, column in columns.items()
             if len(column)
         ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model lives in C++, so a copy or a job's result builds its own."""
+        return vars(self) | {"_model": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _model=state["_new_model"]())
 
     def solve(self, factors: Floats, setpoints: Floats) -> Floats:
         update: dict = {}

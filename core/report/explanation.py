@@ -1,13 +1,14 @@
 """A view worked out: its tree, its selection, and the leaves of the log's steps."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from core.actor.network import Actor
 from core.actor.signature import Range
 from core.arrays import Bools, Floats, Ints
+from core.caching import cached_property
 from core.report.ranges import takes_voltages
 from core.report.record import Record, record_of
 from core.report.sheets import Sheet, actions_by_node, own_tree
@@ -70,6 +71,7 @@ class Explanation:
     """All that the page and the report show. Arrays over steps follow `record.rows`.
 
     A simplified `tree` was made from `source`. `refusal` says why it could not be, if asked for.
+    A `draft` is drawn coarsely, since a slider is moving.
     """
 
     study: Study
@@ -80,6 +82,7 @@ class Explanation:
     record: Record | None
     source: Tree | None = None
     refusal: str = ""
+    draft: bool = False
 
     @property
     def exact(self) -> Tree:

@@ -1,11 +1,12 @@
 """One run of a study's log, as one agent saw it."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from core.arrays import Floats, Ints
+from core.caching import cached_property
 from core.errors import InputError
 from core.log.episodes import Run, default_run, runs
 from core.log.model import Log

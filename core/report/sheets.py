@@ -1,12 +1,13 @@
 """What a figure draws on one slice: the tree's cells, or the slice's own where it is partial."""
 
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from core.actor.signature import Input
 from core.arrays import Floats, Ints
+from core.caching import cached_property
 from core.errors import InputError
 from core.report.slices import Slice
 from core.report.trees import Order, leaf_budget

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
 from core.actor.network import Actor
 from core.actor.signature import Input, Range
 from core.arrays import Floats
+from core.caching import cached_property
 from core.errors import InputError
 from core.report import wording
 from core.report.ranges import takes_voltages

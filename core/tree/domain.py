@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from core.actor.signature import Signature
 from core.arrays import Bools, Floats, frozen
+from core.caching import cached_property
 from core.errors import InputError
 from core.formula.logic import And, Atom, Formula, atoms, conjuncts
 from core.formula.parse import parse

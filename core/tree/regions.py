@@ -1,11 +1,11 @@
 """The exact convex region of each leaf, in the whole domain or in a plane through it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from core.arrays import Floats, Ints
+from core.caching import cached_property
 from core.errors import InputError
 from core.tree.engine import polytope, tableau
 from core.tree.engine.carve import Branches, Carved, carve

@@ -1,11 +1,11 @@
 """Explain: what does this agent do in this voltage range, and when did it do so?"""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from dash import ALL, ClientsideFunction, Dash, Input, Output, html
+from dash import ALL, ClientsideFunction, Dash, Input, html
 from dash.development.base_component import Component
-from flask import Response, abort, request
 
 from core.errors import InputError
 from core.report.view import study_key
@@ -62,16 +62,7 @@ def answer(catalog: Catalog, question: dict[str, Any]) -> dict[str, Any]:
 
 
 def register(app: Dash, catalog: Catalog) -> None:
-    @app.server.post("/explain/answer")
-    def answer_question() -> Response:
-        question = request.get_json()
-        shapes = {"query": str, "edits": list, "stamps": dict}
-        if not isinstance(question, dict) or {k: type(v) for k, v in question.items()} != shapes:
-            abort(400)
-        return Response(exchange.as_json(answer(catalog, question)), mimetype="application/json")
-
-    start = ClientsideFunction("gate", "start")
-    app.clientside_callback(start, Output("explain", "className"), Input("explain", "id"))
+    exchange.register(app, "explain", partial(answer, catalog))
     controls = Input({"do": ALL, "index": ALL, "as": ALL}, "value")
     app.clientside_callback(ClientsideFunction("controls", "changed"), controls)
     app.clientside_callback(ClientsideFunction("tree", "tapped"), Input("tree", "tapNodeData"))

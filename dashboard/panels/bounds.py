@@ -10,7 +10,7 @@ from core.report import wording
 from core.report.edits.domain import presets, shared_bounds
 from core.report.ranges import slider_ends, takes_voltages
 from dashboard.panels.part import Choice, Part, Updates
-from dashboard.panels.widgets import SLIDER, button, control, number_field, track, typed
+from dashboard.panels.widgets import SLIDER, button, control, named, number_field, track, typed
 
 _MOST_SLIDERS, _SLIDERS_IN_A_WINDOW = 6, 3
 
@@ -18,7 +18,7 @@ _MOST_SLIDERS, _SLIDERS_IN_A_WINDOW = 6, 3
 def layout() -> Component:
     field = dcc.Input(id=control("conditions"), debounce=True, autoComplete="off", spellCheck=False)
     search = dcc.Input(id=control("find"), autoComplete="off", placeholder="Find an input")
-    finder = [html.Label([html.Span("Find an input", className="unseen"), search])]
+    finder = [named("Find an input", search)]
     return html.Section(
         [
             html.Div(id="all-voltages"),

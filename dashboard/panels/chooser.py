@@ -6,7 +6,7 @@ from dash.development.base_component import Component
 from core.report.view import has_limit, shown_actor
 from dashboard.catalog import Catalog
 from dashboard.panels.part import Choice, Part, Updates
-from dashboard.panels.widgets import button, control, dropdown
+from dashboard.panels.widgets import button, control, dropdown, named
 
 
 def layout(catalog: Catalog) -> Component:
@@ -16,9 +16,9 @@ def layout(catalog: Catalog) -> Component:
     )
     return html.Section(
         [
-            dropdown(control("study"), studies),
+            named("Study", dropdown(control("study"), studies)),
             html.Div(id="agents", className="segments"),
-            html.Div(dropdown(control("output")), id="outputs", hidden=True),
+            html.Div(named("Output", dropdown(control("output"))), id="outputs", hidden=True),
             html.Div(switch, id="limit-switch", hidden=True),
         ],
         className="chooser",

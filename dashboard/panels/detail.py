@@ -30,7 +30,7 @@ def layout() -> Component:
             button("Show the largest error", "peak", {"id": "to-peak", "hidden": True}),
         ],
         id="detail",
-        className="result",
+        className="result waits",
     )
 
 

@@ -25,7 +25,8 @@ Source = TypeVar("Source")
 class Part(Generic[Source]):
     """`render` gives components' new properties. `basis` gives all that they depend on, beside
     the study and the agent. Values of controls are not `stamped`, but sent every time, since
-    the user may have typed over them. A part that `waits` is left as it is during a drag."""
+    the user may have typed over them. A part that `waits` is left as it is during a drag, so
+    what it draws needs the class "waits", which veils it meanwhile."""
 
     name: str
     render: Callable[[Source], Updates]

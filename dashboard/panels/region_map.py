@@ -16,7 +16,11 @@ _MOST_UNSEARCHED = 10
 
 
 def layout() -> Component:
-    axes = [dropdown(control("axis", 1)), html.Span("against"), dropdown(control("axis", 0))]
+    axes = [
+        widgets.named("Vertical axis", dropdown(control("axis", 1))),
+        html.Span("against"),
+        widgets.named("Horizontal axis", dropdown(control("axis", 0))),
+    ]
     return widgets.panel(
         "map",
         [html.H2("Regions"), button("Whole box", "zoom", {"id": "unzoom", "hidden": True})],
@@ -91,8 +95,9 @@ def _figure(shown: Explanation) -> Updates:
     ]
 
 
+_depends = view_without("window", "spread")
 PARTS = (
     Part("map controls", _controls, _controls_basis),
     Part("map values", _values, stamped=False),
-    Part("map", _figure, view_without("window", "spread")),
+    Part("map", _figure, lambda shown: (_depends(shown), shown.draft)),
 )

@@ -11,7 +11,7 @@ from dashboard.panels.widgets import figure_updates, graph, panel
 
 def layout() -> Component:
     caption = html.P(id="response-caption", className="small")
-    return panel("response", [html.H2("Response curve")], graph("response"), caption)
+    return panel("response", [html.H2("Response curve")], graph("response"), caption, waits=True)
 
 
 def _render(shown: Explanation) -> Updates:
@@ -22,4 +22,4 @@ def _render(shown: Explanation) -> Updates:
     ]
 
 
-PARTS = (Part("response", _render, view_without("window", "spread", "zoom")),)
+PARTS = (Part("response", _render, view_without("window", "spread", "zoom"), waits=True),)

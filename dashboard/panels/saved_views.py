@@ -10,12 +10,13 @@ from core.errors import InputError
 from core.workspace import Item, Workspace
 from dashboard.catalog import OPENED, Catalog
 from dashboard.panels.part import Part, view_without
+from dashboard.panels.widgets import named
 
 
 def layout() -> Component:
     name = dcc.Input(id="saved-views-name", placeholder="Name this view", autoComplete="off")
     form = [
-        html.Label([html.Span("Name of the view", className="unseen"), name]),
+        named("Name of the view", name),
         html.Button("Save", id="saved-views-save"),
     ]
     content = [

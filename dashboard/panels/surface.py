@@ -11,11 +11,11 @@ from dashboard.panels.widgets import figure_updates, graph, panel
 
 def layout() -> Component:
     heading = [html.H2("Surface"), html.Span("Drag to turn", className="hint")]
-    return panel("surface", heading, graph("surface"))
+    return panel("surface", heading, graph("surface"), waits=True)
 
 
 def _render(shown: Explanation) -> Updates:
     return figure_updates("surface", figures.surface(shown))
 
 
-PARTS = (Part("surface", _render, view_without("window", "spread")),)
+PARTS = (Part("surface", _render, view_without("window", "spread"), waits=True),)

@@ -7,7 +7,7 @@ from core.report.explanation import Explanation
 from core.report.figures.time_series import log_alone, series_lines, series_marks
 from core.study.model import Study
 from dashboard.panels.part import Part, Updates, view_without
-from dashboard.panels.widgets import BLANK, button, control, dropdown, graph, panel
+from dashboard.panels.widgets import BLANK, button, control, dropdown, graph, named, panel
 
 
 def layout() -> Component:
@@ -26,19 +26,19 @@ def layout() -> Component:
     ]
     heading = [
         html.H2("Log"),
-        html.Div(dropdown(control("run")), id="runs", hidden=True),
+        html.Div(named("Run", dropdown(control("run"))), id="runs", hidden=True),
         html.Span(
             "Click a step, or drag over a time range. Shaded: the selection.", className="hint"
         ),
         html.Div(steps, className="segments"),
         html.Div(windows, className="segments"),
     ]
-    return panel("series", heading, graph("series"))
+    return panel("series", heading, graph("series"), waits=True)
 
 
 def _lines(shown: Explanation) -> Updates:
     lines = series_lines(shown)
-    look = {"hidden": lines is None, "className": "panel result"}
+    look = {"hidden": lines is None, "className": "panel result waits"}
     return [("series-panel", look), ("series", {"lines": lines or BLANK})]
 
 
@@ -73,5 +73,5 @@ PARTS = (
     Part("runs", _runs),
     Part("run", _run, stamped=False),
     Part("series lines", _lines, lambda shown: (shown.view.run, shown.view.window)),
-    Part("series marks", _marks, view_without("axes", "held", "zoom", "spread")),
+    Part("series marks", _marks, view_without("axes", "held", "zoom", "spread"), waits=True),
 )

@@ -12,7 +12,7 @@ from core.report.figures.style import FONT, INK, MUTED, SELECTED
 from core.report.figures.tree_window import NODE_HEIGHT, NODE_WIDTH, WindowNode
 from core.report.view import MOST_SPREAD
 from dashboard.panels.part import Part, Updates, view_without
-from dashboard.panels.widgets import button, panel
+from dashboard.panels.widgets import button, keyed, panel
 
 _FONT_SIZE, _LINE_LETTERS = 11.5, 21
 _STYLES: dict[str, dict[str, Any]] = {
@@ -61,8 +61,10 @@ _STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def layout(*below: Component) -> Component:
-    drawing = cyto.Cytoscape(
+def drawing(more_styles: dict[str, dict[str, Any]] | None = None) -> Component:
+    """assets/tree.js writes the selected node into `tree-spoken`, for screen readers."""
+    styles = _STYLES | (more_styles or {})
+    canvas = cyto.Cytoscape(
         id="tree",
         elements=[],
         layout={"name": "preset", "fit": False},
@@ -71,9 +73,13 @@ def layout(*below: Component) -> Component:
         autounselectify=True,
         minZoom=0.1,
         maxZoom=2.5,
-        stylesheet=[{"selector": key, "style": style} for key, style in _STYLES.items()],
+        stylesheet=[{"selector": key, "style": style} for key, style in styles.items()],
         style={},
     )
+    return keyed("tree", canvas, html.Span(id="tree-spoken", className="unseen", role="status"))
+
+
+def layout(*below: Component) -> Component:
     tools = [
         html.Span("Click a branch to open it", className="hint"),
         button("Fold", "spread", {"id": "fold"}, value=-1),
@@ -84,7 +90,7 @@ def layout(*below: Component) -> Component:
         html.Div(id="tree-tabs", className="tabs"),
         html.Div(tools, id="tree-tools", className="heading"),
     ]
-    body = html.Div([drawing, html.Div(id="listing", hidden=True)], className="drawing")
+    body = html.Div([html.Div(id="listing", hidden=True), drawing()], className="drawing")
     return panel("tree", heading, body, *below)
 
 

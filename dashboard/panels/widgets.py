@@ -14,6 +14,13 @@ from core.report.wording.numbers import decimals_for
 from dashboard.panels.part import Id, Updates
 
 BLANK = {"data": [], "layout": {"xaxis": {"visible": False}, "yaxis": {"visible": False}}}
+# What each drawing is called, and its keys, which assets/keyboard.js acts on.
+_KEYS = {
+    "tree": ("Decision tree", "← no, → yes, ↑ back, Home the root"),
+    "map": ("Regions", "Arrows move the point, finely with Shift. + and − zoom"),
+    "response": ("Response curve", "← and → move the point"),
+    "series": ("Log", "← and → select a step, and with Shift a time range"),
+}
 
 
 def control(edit: str, index: int | str = "", shape: str = "") -> dict[str, Any]:
@@ -41,10 +48,21 @@ def dropdown(id: Id, options: Any = ()) -> Component:
     return dcc.Dropdown(id=id, options=list(options), clearable=False, searchable=False)
 
 
+def named(label: str, field: Component) -> Component:
+    """A control with a label that only screen readers get."""
+    return html.Label([html.Span(label, className="unseen"), field], className="named")
+
+
+def keyed(name: str, *drawing: Component) -> Component:
+    """A stop for the keyboard, which shows its keys while it has the focus."""
+    title, keys = _KEYS[name]
+    props: dict[str, Any] = {"data-keys": name, "data-hint": keys, "aria-label": f"{title}. {keys}"}
+    return html.Div(list(drawing), className="keyed", role="application", tabIndex=0, **props)
+
+
 def number_field(id: Id, value: float, label: str) -> Component:
     """Plain text, so that the server can name what is wrong with it and nothing is clamped."""
-    field = dcc.Input(id=id, value=typed(value), debounce=True, autoComplete="off")
-    return html.Label([html.Span(label, className="unseen"), field], className="number")
+    return named(label, dcc.Input(id=id, value=typed(value), debounce=True, autoComplete="off"))
 
 
 def typed(value: float) -> str:
@@ -65,7 +83,8 @@ SLIDER: dict[str, Any] = {"marks": None, "updatemode": "drag", "allow_direct_inp
 def graph(name: str) -> Component:
     """assets/plots.js turns clicks and drags in it into edits."""
     config: Any = CONFIG | {"doubleClick": False}
-    return dcc.Graph(id=name, figure=BLANK, config=config, responsive=True, className="plot")
+    plot = dcc.Graph(id=name, figure=BLANK, config=config, responsive=True, className="plot")
+    return keyed(name, plot) if name in _KEYS else plot
 
 
 def figure_updates(name: str, figure: Figure | None) -> Updates:
@@ -73,6 +92,8 @@ def figure_updates(name: str, figure: Figure | None) -> Updates:
     return [(f"{name}-panel", {"hidden": figure is None}), (name, {"figure": figure or BLANK})]
 
 
-def panel(name: str, heading: list[Any], *body: Component) -> Component:
+def panel(name: str, heading: list[Any], *body: Component, waits: bool = False) -> Component:
     head = html.Div(heading, className="heading")
-    return html.Section([head, *body], id=f"{name}-panel", className="panel result")
+    return html.Section(
+        [head, *body], id=f"{name}-panel", className="panel result" + " waits" * waits
+    )

@@ -1,11 +1,11 @@
-"""Uses the Explain page as a person does, with the mouse, and reads back what it shows."""
+"""Uses the Explain page as a person does, and reads back what it shows."""
 
 import json
 from urllib.parse import urlsplit
 
 import numpy as np
 
-from core.report.view import read_view
+from core.report.view import read_view, study_key
 from tests.report import samples
 
 EXCHANGE = "**/explain/answer"
@@ -19,12 +19,43 @@ _DRAWN = """() => document.body.dataset.busy === 'false'
         const sent = dash_component_api.getLayout(frame.id).props.figure.data;
         return drawn?.length === sent.length && drawn.every((trace, i) => trace === sent[i]);
     })"""
+_UNDRAWN_SURFACE = """window.voltleaf = {prepare: {surface(props) {
+    window.sentSurface = props.figure;
+    return window.drawsSurface ? props : {};
+}}}"""
+_VISIT = """query => {
+    history.pushState(null, '', `?${query}`);
+    dispatchEvent(new PopStateEvent('popstate'));
+}"""
 
 
 class ExplainPage:
-    def __init__(self, page, site, study, query):
-        self.page, self.study = page, study
+    def __init__(self, page, site, catalog, query):
+        self.page, self.catalog = page, catalog
         page.goto(f"{site}/?{query}")
+        self.settle()
+
+    @staticmethod
+    def leave_surface_undrawn(page):
+        """WebGL is emulated, and slow. `figure` still gives what was sent."""
+        page.add_init_script(_UNDRAWN_SURFACE)
+
+    def draw_surface(self, draws):
+        self.page.evaluate("draws => window.drawsSurface = draws", draws)
+        if not draws:
+            self.page.evaluate("dash_clientside.set_props('surface', {figure: {data: []}})")
+
+    def visit(self, query):
+        """Go to another view as Back and Forward do, without loading the page again."""
+        self.page.evaluate(_VISIT, query)
+        self.settle()
+
+    def key_of(self, title):
+        return next(key for key, each in self.catalog.titles().items() if each == title)
+
+    def keys(self, *names):
+        for name in names:
+            self.page.keyboard.press(name)
         self.settle()
 
     def settle(self):
@@ -35,6 +66,10 @@ class ExplainPage:
         with self.page.expect_response(EXCHANGE):
             action()
         self.settle()
+
+    @property
+    def study(self):
+        return self.catalog.study(study_key(urlsplit(self.page.url).query))
 
     @property
     def view(self):
@@ -64,6 +99,8 @@ class ExplainPage:
         self.answered(self.page.get_by_role("option", name=label).click)
 
     def figure(self, name):
+        if name == "surface":
+            return json.loads(self.page.evaluate("JSON.stringify(sentSurface)"))
         script = """plot => JSON.stringify({data: plot.data, layout: plot.layout},
             (key, value) => key.startsWith('_') ? undefined : value)"""
         return json.loads(self.page.eval_on_selector(_PLOT.format(name), script))

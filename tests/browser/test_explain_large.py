@@ -3,13 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from dashboard.catalog import Catalog
-from tests.browser.explain_driver import ExplainPage
-from tests.report.samples import large_study
 
-
-def test_rules_are_listed_selected_and_found_again_after_a_drag(page, site):
-    duel = ExplainPage(page, site, Catalog().study("duel"), "study=duel&tabs=corner:grid")
+def test_rules_are_listed_selected_and_found_again_after_a_drag(explain):
+    duel, page = explain, explain.page
+    duel.visit("study=duel&tabs=corner:grid")
     duel.answered(lambda: duel.control("detail").get_by_role("slider").press("End"))
     assert duel.text("small-print").startswith("Approximate, within")
     duel.press("Rules")
@@ -31,12 +28,9 @@ def test_rules_are_listed_selected_and_found_again_after_a_drag(page, site):
     assert duel.points("map", "largest error")[0] == pytest.approx(duel.view.point)
 
 
-def test_a_partial_tree_opens_on_a_click_and_a_long_build_completes_it(
-    page, serve, monkeypatch, tmp_path
-):
-    monkeypatch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: tmp_path)
-    study = large_study((14, 9, 9, 1))
-    explain = ExplainPage(page, serve(study), study, "tabs=corner:quality")
+def test_a_partial_tree_opens_on_a_click_and_a_long_build_completes_it(explain):
+    page = explain.page
+    explain.visit(f"study={explain.key_of('Large')}&tabs=corner:quality")
     before = explain.text("small-print")
     explain.click(next(iter(explain.nodes(".open").values()))[1])
     assert before != explain.text("small-print")

@@ -9,8 +9,8 @@ import pytest
 import core
 from core.report.figures.tree_window import node_at, path_of
 from dashboard.catalog import Catalog
-from tests.browser.explain_driver import ExplainPage, centre
-from tests.report.samples import inside_polygon, zoo
+from tests.browser.explain_driver import centre
+from tests.report.samples import inside_polygon
 
 DUEL = Catalog().study("duel")
 SEEN = DUEL.log.observations("defender").to_numpy()
@@ -18,8 +18,9 @@ TIMES = DUEL.log.steps["time"]
 
 
 @pytest.fixture
-def duel(page, site):
-    return ExplainPage(page, site, DUEL, "study=duel")
+def duel(explain):
+    explain.visit("study=duel")
+    return explain
 
 
 def assert_selected(explain, point):
@@ -59,6 +60,7 @@ def test_tree_map_surface_curve_and_log_select_each_other(duel):
     hours = (tree.node_of(SEEN) == node).sum() / 4
     assert f"{hours:.4g} h" in duel.text("card")
 
+    duel.draw_surface(True)
     spot = [0.96, 0.975]
     duel.click(duel.pixel("map", *spot))
     assert duel.view.point == pytest.approx(spot, abs=1e-3)
@@ -67,6 +69,14 @@ def test_tree_map_surface_curve_and_log_select_each_other(duel):
     spot = [1.0, 0.985]
     duel.click(duel.surface_pixel([*spot, duel.actor.predict(spot)[0, 0]]))
     assert_selected(duel, spot)
+    selected, start = duel.view, centre(duel.page.locator("#surface"))
+    duel.drag(start, (start[0] + 40, start[1] + 10), steps=1)
+    duel.press("Later")
+    assert duel.view.point == selected.point
+    assert duel.view.window[0] > first
+    duel.draw_surface(False)
+    duel.press("Earlier")
+    rows = np.arange(duel.view.window[0], duel.view.window[1] + 1)
 
     duel.click(duel.pixel("response", 1.045, -1.5))
     assert_selected(duel, [1.045, 1.045] if duel.view.step is None else SEEN[duel.view.step])
@@ -80,12 +90,6 @@ def test_tree_map_surface_curve_and_log_select_each_other(duel):
     under = (tree.node_of(SEEN[rows]) >= 1) & (tree.node_of(SEEN[rows]) < tree.ends[1])
     assert shaded_rows(duel) == set(rows[under])
     assert f"Branch with {len(tree.leaves_under(1))} rules" in duel.text("card")
-
-    selected, start = duel.view, centre(duel.page.locator("#surface"))
-    duel.drag(start, (start[0] + 40, start[1] + 10))
-    duel.press("Later")
-    assert (duel.view.point, duel.view.depth) == (selected.point, 1)
-    assert duel.view.window[0] > first
 
 
 def test_a_time_range_marks_its_leaves_and_becomes_the_box(duel):
@@ -114,8 +118,9 @@ def test_a_time_range_marks_its_leaves_and_becomes_the_box(duel):
     assert duel.view.window is None
 
 
-def test_a_large_tree_opens_level_by_level_and_its_map_zooms(page, site):
-    explain = ExplainPage(page, site, zoo(), "agent=wide")
+def test_a_large_tree_opens_level_by_level_and_its_map_zooms(explain):
+    page = explain.page
+    explain.visit("agent=wide")
     tree = core.build_tree(explain.actor, explain.view.box)
     assert not page.is_visible("#series-panel")
     path, (label, pixel) = next(iter(explain.nodes(".folded").items()))

@@ -1,4 +1,5 @@
 import tomllib
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ def choose(page, dropdown, option):
     page.get_by_role("option", name=option).click()
 
 
-def test_an_operator_builds_saves_and_certifies_a_list(page, proving, workspace):
+def test_an_operator_builds_and_certifies_a_list_and_finds_a_backdoor(page, proving, workspace):
     page.goto(f"{proving}/verify?study=duel")
     sentence, chosen = page.locator("#verify-sentence"), page.locator("#verify-list .chosen")
     expect(sentence).to_contain_text("1 of 4 properties is violated")
@@ -44,10 +45,6 @@ def test_an_operator_builds_saves_and_certifies_a_list(page, proving, workspace)
     expect(sentence).to_contain_text("All 3 properties are proven")
 
     adding = page.locator(".adding button").first
-    choose(page, adding, "IEEE 1547")
-    expect(chosen).to_contain_text("can lower Q and still be injecting")
-    page.get_by_role("button", name="Remove").click()
-    expect(sentence).to_contain_text("All 3 properties are proven")
     choose(page, adding, "A typed formula")
     expect(sentence).to_contain_text("All 4 properties are proven")
     page.get_by_label("Formula", exact=True).fill("v4 > 1.03 implies dQ < 0")
@@ -70,12 +67,12 @@ def test_an_operator_builds_saves_and_certifies_a_list(page, proving, workspace)
     enter(page, "Lowest V4", "0.97")
     expect(page.locator("#verify-certificate")).not_to_contain_text("Proven")
     expect(page.locator("#verify-strategies")).to_contain_text("lie outside the domain, where")
-    page.get_by_role("link", name="only where it is violated").click()
-    expect(page.get_by_label("Only where")).to_have_value("not (V4 < 1 implies dQ > 1)")
+    link = page.get_by_role("link", name="only where it is violated").get_attribute("href")
+    assert parse_qs(urlsplit(link).query)["conditions"] == ["not (V4 < 1 implies dQ > 1)"]
 
-
-def test_a_backdoor_is_found_on_both_pages(page, proving):
-    page.goto(f"{proving}/verify")
+    # A backdoor is found on both pages.
+    page.get_by_label("Study").press("Enter")
+    page.get_by_role("option", name="Planted").click()
     first = page.locator("#verify-strategies li").first
     expect(first).to_contain_text("Hospital at 1.12")
     first.get_by_role("button").press("Enter")

@@ -1,8 +1,11 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from threading import Event
 
 import pytest
 
+from core.report import explanation
 from core.report.explanation import Explanation
 from core.report.exports import FORMATS
 from core.report.view import read_view
@@ -94,6 +97,51 @@ def test_a_drag_shows_the_exact_tree_and_its_release_the_rules():
     assert b"Exact" in as_json(held["parts"]["headline"])
     released = ask(field_study(), held["query"], after=held)
     assert b"Approximate, within" in as_json(released["parts"]["headline"])
+
+
+def test_a_drag_sends_a_coarse_map_and_its_end_all_that_waited():
+    study, move = field_study(), {"do": "bounds", "index": 0, "value": [0.9, 1.1]}
+    first = ask(study, "")
+    held = ask(study, first["query"], move, {"do": "dragging"}, after=first)
+    waiting = {"surface", "response", "series marks"}
+    assert {"tree", "map"} <= set(held["parts"]) and not waiting & set(held["parts"])
+    rested = ask(study, held["query"], after={"parts": first["parts"] | held["parts"]})
+    assert {"map", *waiting} <= set(rested["parts"]) and "tree" not in rested["parts"]
+
+
+@pytest.mark.parametrize("slow", ["simplified", "slice_through"])
+def test_one_users_slow_answer_does_not_hold_up_anothers(monkeypatch, slow):
+    entered, finish, work = Event(), Event(), getattr(explanation, slow)
+
+    def held_once(*arguments):
+        if not entered.is_set():
+            entered.set()
+            finish.wait()
+        return work(*arguments)
+
+    monkeypatch.setattr(explanation, slow, held_once)
+    with ThreadPoolExecutor(2) as users:
+        try:
+            users.submit(ask, zoo(), "agent=plain&within=0.2")
+            assert entered.wait(60)
+            assert users.submit(ask, zoo(), "agent=plain&within=0.3").result(60)["failure"] == ""
+        finally:
+            finish.set()
+
+
+def test_keys_stretch_a_time_range_and_zoom_about_the_selection():
+    study = field_study()
+
+    def after(query, do, *values):
+        edits = [{"do": do, "value": value} for value in values]
+        return read_view(study, ask(study, query, *edits)["query"])
+
+    assert after("step=5", "stretch", 1, 1, -1).span == (4, 7)
+    assert after("step=0", "stretch", -1).span == (0, 0)
+    corner = "box=0.8:1.2,0.8:1.2&point=0.81,1"
+    zoom = dict(after(corner, "magnify", 2).zoom)
+    assert [*zoom["V1"], *zoom["V2"]] == pytest.approx([0.8, 1.0, 0.9, 1.1])
+    assert after(corner, "magnify", 2, 0.5).zoom == ()
 
 
 def test_a_hundred_inputs_get_a_window_of_sliders_and_one_for_all():

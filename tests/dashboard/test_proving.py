@@ -1,16 +1,18 @@
 import json
+import pickle
 from urllib.parse import urlencode
 
 import numpy as np
 import pytest
 
+from core.proof.properties import forms
 from core.report import attempts
 from core.report.checklist import field_text, read_field
 from core.report.unlogged import surroundings
 from dashboard.catalog import Catalog
 from dashboard.exchange import as_json
 from dashboard.jobs.status import Status
-from dashboard.pages import compare, verify
+from dashboard.pages import compare, loop, verify
 from dashboard.pages.verify import reach
 from tests.report.samples import zoo
 
@@ -92,6 +94,16 @@ def test_a_violation_is_placed_in_the_domain_the_tree_and_the_log(catalog):
     assert found.breach.places.tolist() == np.flatnonzero(broken(logged)).tolist() != []
 
 
+def test_a_curve_on_steps_says_what_it_cannot_know(ask):
+    form = next(
+        e
+        for e in forms(Catalog().study("duel").actors["defender"].signature)
+        if "IEEE 1547" in e["title"]
+    )
+    reply = ask(verify, "study=duel", {"do": "add", "value": form["template"]})
+    assert "can lower Q and still be injecting" in reply["text"]
+
+
 def test_an_undecided_check_goes_on_in_a_job_that_other_inputs_cancel(ask, jobs, monkeypatch):
     monkeypatch.setattr(attempts, "BRIEF_SECONDS", 1e-9)
     first = ask(verify, listing({"formula": "act_0 <= 7.25"}, agent="plain"))
@@ -141,6 +153,19 @@ def test_compare_opens_on_the_last_checkpoint_and_says_when_there_is_none(ask, c
     assert found.comparison.max_difference == pytest.approx(abs(change[0, 0]))
     assert "no other actor" in ask(compare, "agent=one")["failure"]
     assert "same task" in ask(compare, "agent=one&earlier=three")["failure"]
+
+
+def test_a_slow_loop_is_a_job_whose_answer_fits_only_its_question(catalog, jobs, monkeypatch):
+    monkeypatch.setattr(loop.question, "_MOST_QUICK_NEURONS", 0)
+    asked = loop.Question("hunting", load="median")
+    _, job = loop.answer_to(catalog, jobs, asked, "", None)
+    jobs.finish(job)
+    jobs.results[job] = pickle.loads(pickle.dumps(jobs.results[job]))
+    shown, followed = loop.answer_to(catalog, jobs, asked, "", job)
+    assert (followed, "The defender hunts" in str(shown)) == (job, True)
+    assert "pandapower" in str(loop.answers.chosen_case(jobs.results[job][1], 0, 0))
+    other, followed = loop.answer_to(catalog, jobs, loop.Question("duel"), "", job)
+    assert (followed != job, "hunts" in str(other)) == (True, False)
 
 
 @pytest.mark.parametrize("text", ["0.95:1; 1.05:-1", "0.95:1, 1.05:−1", "0,95:1; 1,05:-1;"])

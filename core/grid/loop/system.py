@@ -1,13 +1,13 @@
 """A defender on a linear model: the map from its setpoints to its next ones."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
 from core.actor.network import Actor
 from core.arrays import Bools, Floats, Ints
+from core.caching import cached_property
 from core.errors import InputError
 from core.grid.loop.linear import Limits, LinearModel
 from core.grid.loop.reach import Reach, reach

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 from core.actor.network import Actor, Squash
 from core.actor.signature import Input, Output, Signature
 from core.arrays import Bools, Floats
+from core.caching import cached_property
 from core.errors import InputError
 from core.formula.logic import And, Atom, holds
 from core.tree.domain import Domain

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from core.report.edits import domain, reading, selection, slicing, timeline
+from core.report.edits import domain, keys, reading, selection, slicing, timeline
 from core.report.view import View, checked
 from core.study.model import Study
 
 _EDITS: dict[str, Callable[..., View]] = {
     edit.__name__: edit
-    for group in (domain, reading, selection, slicing, timeline)
+    for group in (domain, keys, reading, selection, slicing, timeline)
     for edit in group.EDITS
 }
 

@@ -11,7 +11,7 @@ from core.report.figures.thinning import spread_points
 from core.report.slices import Slice
 from core.tree.regions import Regions
 
-_MOST_POINTS = 500
+_MOST_POINTS, _MOST_DRAFT_POINTS = 500, 60
 _SIDE_SLACK = 1e-3
 
 
@@ -42,10 +42,11 @@ def logged_steps(shown: Explanation, cut: Slice, with_action: bool, hover: str =
         visible &= (values >= low) & (values <= high)
     points = np.column_stack([coords, actions]) if with_action else coords
     size = 2 if points.shape[1] == 3 else 3.5
+    most = _MOST_DRAFT_POINTS if shown.draft else _MOST_POINTS
 
     def dots(name: str, among: Bools, colour: str, opacity: float) -> Trace:
         places = np.flatnonzero(visible & among)
-        places = places[spread_points(points.take(places, axis=0), _MOST_POINTS)]
+        places = places[spread_points(points.take(places, axis=0), most)]
         marker = {"color": colour, "size": size, "opacity": opacity}
         rows = {"customdata": packed(record.rows[places], "i4"), "hovertemplate": hover}
         clicks = {**rows, "meta": "steps"} if hover else {"hoverinfo": "skip"}

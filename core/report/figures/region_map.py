@@ -12,7 +12,7 @@ from core.tree.model import OPEN, OUTSIDE
 
 MOST_EDGED_CELLS = 2000
 _MOST_DARK_EDGES = 400
-_PIXELS = 150
+_PIXELS, _DRAFT_PIXELS = 150, 60
 
 
 def region_map(shown: Explanation) -> Figure | None:
@@ -21,7 +21,7 @@ def region_map(shown: Explanation) -> Figure | None:
     if len(cut.axes) < 2:
         return curve(shown, cut) if cut.axes else None
     tree, cells, scale = shown.sheet.tree, shown.regions, style.scale_of(shown)
-    nodes, actions = shown.sheet.sampled(cut.grid(_PIXELS, centred=True))
+    nodes, actions = shown.sheet.sampled(cut.grid(_pixels(shown), centred=True))
     titles = [literal(each.title) for each in cut.axes]
     data = [
         _raster(shown, actions, "action")
@@ -55,13 +55,17 @@ def region_map(shown: Explanation) -> Figure | None:
     return {"data": data, "layout": layout}
 
 
+def _pixels(shown: Explanation) -> int:
+    return _DRAFT_PIXELS if shown.draft else _PIXELS
+
+
 def _raster(shown: Explanation, values: Floats, name: str) -> Trace:
-    steps = np.diff(shown.slice.ranges)[:, 0] / _PIXELS
+    steps = np.diff(shown.slice.ranges)[:, 0] / _pixels(shown)
     (x0, y0), (dx, dy) = (shown.slice.ranges[:, 0] + steps / 2).tolist(), steps.tolist()
     return {
         "type": "heatmap",
         "name": name,
-        "z": packed(values.reshape(_PIXELS, _PIXELS)),
+        "z": packed(values.reshape(_pixels(shown), -1)),
         **{"x0": x0, "dx": dx, "y0": y0, "dy": dy},
         "hoverongaps": False,
         "showscale": False,

@@ -23,16 +23,16 @@ OPEN_COLOUR, EXCLUDED_COLOUR = "#f3d9a4", "#ffffff"
 # ColorBrewer's PRGn (Cynthia Brewer), lightened to carry text.
 # Red and amber are kept for what is abnormal.
 _DIVERGING = ("#a984bb", "#d0badb", "#f1f1ee", "#b0dfab", "#6bb872")
-# Paul Tol's light scheme.
+# From Paul Tol's light scheme, without its blues: blue is the selection.
 _CATEGORIES = (
-    "#77aadd",
+    "#c9b0d5",
     "#44bb99",
     "#eedd88",
     "#ffaabb",
-    "#99ddff",
     "#bbcc33",
-    "#c9b0d5",
     "#ddd0c0",
+    "#a8a8a8",
+    "#bfe6d8",
 )
 
 # Without showSendToCloud, plotly.js offers a button that uploads the figure to Plotly.

@@ -5,11 +5,11 @@ hull of its corners there and of the points where lines between corners cross th
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
+from core.caching import cached_property
 from core.tree.engine.layout import apply_maps
 from core.tree.model import ACTION, Tree
 from core.tree.regions import Regions

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from core.caching import cached_property
 from core.errors import InputError
 from core.proof.compare import Comparison, Share
 from core.proof.findings.behaviours import actuator_range

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from dash.exceptions import PreventUpdate
 
 from core.errors import InputError
 from dashboard.catalog import Catalog
+from dashboard.jobs.queue import Jobs
 from dashboard.pages.lab import parts, sources
 from dashboard.pages.loop import answers
 from dashboard.pages.loop.question import (
@@ -21,10 +23,19 @@ from dashboard.pages.loop.question import (
     analysis,
     defender_of,
     estimated,
+    is_quick,
+    work_for,
+    work_out,
 )
 from dashboard.pages.page import Page
+from dashboard.panels.job import JobBar
 
 _log = logging.getLogger(__name__)
+_BAR = JobBar("loop")
+_WAITING = html.P(
+    "Your own grid, or a large actor, is analysed in the background. The answer appears here.",
+    id="loop-waiting",
+)
 _NAMES = tuple(asdict(Question()))
 _MODES = {"stated": "As the actor states", "absolute": "Absolute", "incremental": "Incremental"}
 _LOADS = {
@@ -83,16 +94,43 @@ def _controls(catalog: Catalog, asked: Question) -> Component:
     return html.Aside(html.Section([*fields, html.P(more, className="small")]))
 
 
-def _answer(catalog: Catalog, asked: Question, point: str) -> list[Component]:
-    if asked.study == NO_GRID:
-        return answers.without_grid(estimated(catalog, asked))
-    with sources.GRID_LOCK:
-        found = analysis(catalog, asked)
-    chosen = defender_of(catalog, asked)
-    return answers.with_grid(found, asked, chosen[:2] if chosen else None, point)
+@lru_cache(maxsize=8)
+def _result(jobs: Jobs, job: str) -> Any:
+    return jobs.result(job)
+
+
+def _found(catalog: Catalog, jobs: Jobs, asked: Question, job: str | None) -> Any:
+    """The analysis or the estimate; None if that takes a job, and `job` does not have it."""
+    if is_quick(catalog, asked):
+        return (estimated if asked.study == NO_GRID else analysis)(catalog, asked)
+    if not job or jobs.status(job).state != "done":
+        return None
+    answered, found = _result(jobs, job)
+    return found if answered == asked else None
+
+
+def answer_to(
+    catalog: Catalog, jobs: Jobs, asked: Question, point: str, job: str | None
+) -> tuple[Any, str | None]:
+    """What to show, and the job that the page follows from now on."""
+    try:
+        if (found := _found(catalog, jobs, asked, job)) is None:
+            return _WAITING, jobs.start(work_out, asked, work_for(catalog, asked))
+        job = None if is_quick(catalog, asked) else job
+        if asked.study == NO_GRID:
+            return answers.without_grid(found), job
+        chosen = defender_of(catalog, asked)
+        return answers.with_grid(found, asked, chosen[:2] if chosen else None, point), job
+    except InputError as error:
+        return parts.failure("No answer for these settings", error), None
+    except Exception:
+        _log.exception("The Closed loop page failed on %r", asked)
+        return parts.failure("No answer", "Voltleaf failed here; its terminal says why."), None
 
 
 def register(app: Dash, catalog: Catalog) -> None:
+    jobs = Jobs()
+    _BAR.register(app, jobs)
     controls = [Input(f"loop-{name}", "value") for name in _NAMES]
 
     @app.callback(Output("loop", "children"), Input("loop", "id"), State("address", "search"))
@@ -100,7 +138,8 @@ def register(app: Dash, catalog: Catalog) -> None:
         stated = parts.stated(query)
         asked = Question(**{name: stated[name] for name in _NAMES if name in stated})
         point = dcc.Store(id="loop-point", data=stated.get("point", ""))
-        return [_controls(catalog, asked), html.Main(id="loop-result"), point]
+        main = html.Main([_BAR.layout(), html.Div(id="loop-result")])
+        return [_controls(catalog, asked), main, point]
 
     @app.callback(
         *(
@@ -119,17 +158,24 @@ def register(app: Dash, catalog: Catalog) -> None:
         loads = [rough, rough or load != "range", rough or load != "time"]
         return *loads, *[not rough] * 3, parts.options_of(choices)
 
-    @app.callback(Output("loop-result", "children"), *controls, State("loop-point", "data"))
+    @app.callback(
+        Output("loop-result", "children"),
+        *controls,
+        Input(_BAR.done, "data"),
+        State(_BAR.job, "data"),
+        State("loop-point", "data"),
+    )
     def answer(*values: Any) -> Any:
-        asked = Question(*(str(value or "") for value in values[:-1]))
-        try:
-            # The address's point belongs to the address's question.
-            return _answer(catalog, asked, values[-1] if len(ctx.triggered_prop_ids) != 1 else "")
-        except InputError as error:
-            return parts.failure("No answer for these settings", error)
-        except Exception:
-            _log.exception("The Closed loop page failed on %r", asked)
-            return parts.failure("No answer", "Voltleaf failed here; its terminal says why.")
+        *stated, _, job, point = values
+        asked = Question(*(str(value or "") for value in stated))
+        # The address's point belongs to the address's question.
+        if len(ctx.triggered_prop_ids) == 1 and ctx.triggered_id != _BAR.done:
+            set_props("loop-point", {"data": (point := "")})
+        shown, followed = answer_to(catalog, jobs, asked, point, job)
+        if followed != job:
+            jobs.cancel(job or "")
+            set_props(_BAR.job, {"data": followed})
+        return shown
 
     @app.callback(
         Output("loop-map", "figure"),
@@ -144,19 +190,20 @@ def register(app: Dash, catalog: Catalog) -> None:
         Input("loop-column", "value"),
         Input("loop-map", "clickData"),
         State("loop-asked", "data"),
+        State(_BAR.job, "data"),
     )
-    def show_case(row: int, column: int, click: Any, asked: dict[str, str]) -> Any:
+    def show_case(row: int, column: int, click: Any, asked: dict[str, str], job: str | None) -> Any:
         if not asked:
             raise PreventUpdate
         try:
-            with sources.GRID_LOCK:
-                found = analysis(catalog, Question(**asked))
-                totals = found.map.attacks.sum(axis=1)
-                if click and ctx.triggered_id == "loop-map":
-                    spot = click["points"][0]
-                    row, column = round(spot["y"]), int(np.abs(totals - spot["x"]).argmin())
-                row, column = row % len(found.map.cases), column % len(totals)
-                shown = answers.chosen_case(found, row, column)
+            if (found := _found(catalog, jobs, Question(**asked), job)) is None:
+                raise InputError("This analysis is no longer kept. Reload the page.")
+            totals = found.map.attacks.sum(axis=1)
+            if click and ctx.triggered_id == "loop-map":
+                spot = click["points"][0]
+                row, column = round(spot["y"]), int(np.abs(totals - spot["x"]).argmin())
+            row, column = row % len(found.map.cases), column % len(totals)
+            shown = answers.chosen_case(found, row, column)
         except InputError as error:
             set_props("loop-result", {"children": parts.failure("No answer for this case", error)})
             return [no_update] * 8

@@ -1,5 +1,6 @@
 """The Closed loop page's headline and panels, with a grid and without one."""
 
+from copy import deepcopy
 from dataclasses import asdict
 from functools import lru_cache
 from math import isinf
@@ -162,13 +163,14 @@ def chosen_case(found: Analysis, row: int, column: int) -> tuple[Any, ...]:
         caption += f" A slice at {shown.slice.held_text}." if shown.slice.held else ""
     except InputError as error:
         reach, caption = None, str(error)
+    replayer = Replayer(deepcopy(found.grid), loop)  # other requests use the same analysis
     return (
         figures.operating_map(chart, row, column),
         figures.cobweb_plot(loop, point),
         words.point_text(found, point),
         reach or BLANK,
         caption,
-        [_replay(found, each, "Chosen case: ") for each in Replayer(found.grid, loop).at(point)],
+        [_replay(found, each, "Chosen case: ") for each in replayer.at(point)],
     )
 
 

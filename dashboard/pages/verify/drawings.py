@@ -1,7 +1,5 @@
 """The map and the tree, with the chosen property's violations marked in both."""
 
-from typing import Any
-
 from dash import html
 from dash.development.base_component import Component
 
@@ -17,12 +15,7 @@ _MARKED = {"border-color": VIOLATED, "border-width": 3}
 
 
 def tree_layout() -> Component:
-    drawing: Any = tree.layout()["tree"]
-    drawing.stylesheet = [
-        *drawing.stylesheet,
-        {"selector": "node.violated", "style": _MARKED},
-        {"selector": "node.violated.test", "style": {"border-width": 1.5}},
-    ]
+    drawing = tree.drawing({"node.violated": _MARKED, "node.violated.test": {"border-width": 1.5}})
     heading = [html.H2("Decision tree"), html.Span(id="verify-tree-hint", className="hint")]
     return widgets.panel("tree", heading, html.Div(drawing, className="drawing"))
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
+from core.caching import cached_property
 from core.errors import InputError
 from core.proof.properties import Property
 from core.report.attempts import Attempt, Certify

@@ -13,7 +13,7 @@ from core.report.wording import proofs
 from dashboard.pages.verify.model import Verification, checklist
 from dashboard.panels.part import Part, Updates
 from dashboard.panels.verdicts import badge, row_button
-from dashboard.panels.widgets import button, control, panel
+from dashboard.panels.widgets import button, control, named, panel
 from dashboard.proving import State, explain_link
 
 DOWNLOAD = "/verify/properties.toml"
@@ -31,7 +31,7 @@ def layout() -> Component:
     heading = [
         html.H2("Properties"),
         html.Span(id="verify-saved", className="hint", role="status"),
-        html.Div(adding, className="adding"),
+        html.Div(named("Add a property", adding), className="adding"),
         button("Save", "save", {"id": "verify-save", "title": "Save the list and the domain"}),
         button("Revert", "revert", {"id": "verify-revert"}),
         html.A("TOML", id="verify-download", title="Download the list", className="download"),

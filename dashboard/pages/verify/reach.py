@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 PATH = "/verify/reach"
 _KNOWN: "WeakKeyDictionary[Study, dict[str, Reach]]" = WeakKeyDictionary()
-_WORKING = Lock()
+_WORKING: "WeakKeyDictionary[Study, Lock]" = WeakKeyDictionary()
 
 
 def address(key: str) -> str:
@@ -30,7 +30,7 @@ def known(state: State) -> "dict[str, Reach] | None":
 
 def work_out(catalog: Catalog, key: str) -> None:
     study = catalog.study(key)
-    with _WORKING:
+    with _WORKING.setdefault(study, Lock()):
         if study not in _KNOWN:
             _KNOWN[study] = _reach(catalog, key)
 
