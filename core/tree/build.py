@@ -13,7 +13,7 @@ from core.actor.network import Actor
 from core.arrays import Floats
 from core.errors import InputError
 from core.spread import Spread
-from core.tree import growth, subtrees
+from core.tree import growth
 from core.tree.compiling import compile_once
 from core.tree.domain import Domain
 from core.tree.engine import polygon
@@ -23,6 +23,7 @@ from core.tree.grafting import joined, pieces
 from core.tree.growth import Budget, Route
 from core.tree.model import Origin, Tree
 from core.tree.packing import pack
+from core.tree.subtrees import Crown
 from core.tree.walker import Cramped, Walker
 
 DEFAULT_SECONDS = 60.0
@@ -135,10 +136,10 @@ def _grow(
     for room in domain.frame.rooms():
         try:
             started = perf_counter()
-            if room.kind not in _compiled:
+            if first := room.kind not in _compiled:
                 compile_once(plane_only=room.kind is polygon)
             walker = Walker(actor, domain, room, compress)
-            if room.kind not in _compiled:  # compiling does not count against the budget
+            if first:  # compiling does not count against the budget
                 walker.run(min_size=1.0)
                 _compiled.add(room.kind)
                 budget = replace(budget, deadline=budget.deadline + perf_counter() - started)
@@ -146,15 +147,13 @@ def _grow(
                 raise InputError(
                     "This tree's tests are not the fast engine's; build it again to expand it."
                 )
-            if spread:
-                nodes = subtrees.whole(actor, domain, walker, budget, spread)
-            else:
-                nodes = growth.whole(walker, route, budget)
-            if nodes:
+            crown = Crown(actor, domain, walker, budget, spread) if spread else None
+            if nodes := crown.whole() if crown else growth.whole(walker, route, budget):
                 tree = _finished(actor, domain, nodes, walker.margins, compress)
                 if (tree.node_count + 1) // 2 <= budget.leaves:
                     return tree
-            nodes = growth.top(walker, route, budget.top_leaves, budget)
+            shared = crown.down_to if crown else None
+            nodes = growth.top(walker, route, budget.top_leaves, budget, shared).nodes
             return _finished(actor, domain, nodes, walker.margins, compress)
         except Cramped:
             continue

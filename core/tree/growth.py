@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from threading import Lock
 from time import perf_counter
 
@@ -40,8 +41,8 @@ class Budget:
         return self.deadline - perf_counter()
 
 
-class _OverBudget(Exception):
-    pass
+class OverBudget(Exception):
+    """The leaves or the time ran out."""
 
 
 class _Meter:
@@ -55,7 +56,7 @@ class _Meter:
         with self.lock:
             self.leaves += splits
         if self.leaves > self.limit or perf_counter() > self.deadline:
-            raise _OverBudget
+            raise OverBudget
         if self.report:
             self.report(self.leaves)
         return True
@@ -74,7 +75,7 @@ def whole(walker: Walker, route: Route, budget: Budget) -> Nodes | None:
         nodes = _run_sharing(walker, route, meter, lambda: budget.threads > 1)
         if len(nodes.open_bounds):
             return _finish_in_threads(walker, route, nodes, meter, budget.threads)
-    except _OverBudget:
+    except OverBudget:
         return None
     return nodes
 
@@ -116,21 +117,31 @@ def _finish_in_threads(
     return joined(runs(route))
 
 
-def top(walker: Walker, route: Route, leaves: int, budget: Budget) -> Nodes:
+def down_to(
+    walker: Walker, route: Route, budget: Budget, min_size: float, from_root: bool = False
+) -> Branch:
+    """The branch, with its small cells open. Raises OverBudget."""
+    return walker.run(route, min_size, _Meter(budget, np.inf, budget.deadline), from_root)
+
+
+def top(
+    walker: Walker,
+    route: Route,
+    leaves: int,
+    budget: Budget,
+    walk: Callable[[float], Branch] | None = None,
+) -> Branch:
     """So many of the largest cells, found by walks down to ever smaller ones."""
-
-    def down_to(min_size: float) -> Branch:
-        return walker.run(route, min_size, _Meter(budget, np.inf, budget.deadline))
-
-    best, min_size = walker.run(route, 1.0).nodes, max(4 / leaves, 1 / 16)
+    walk = walk or partial(down_to, walker, route, budget)
+    best, min_size = walker.run(route, 1.0), max(4 / leaves, 1 / 16)
     try:
-        while len(best.open_bounds):
-            branch = down_to(min_size)
+        while len(best.nodes.open_bounds):
+            branch = walk(min_size)
             sizes = branch.split_sizes
             if len(sizes) >= leaves:
-                return down_to(np.partition(sizes, -leaves)[-leaves]).nodes
-            best = branch.nodes
+                return walk(np.partition(sizes, -leaves)[-leaves])
+            best = branch
             min_size *= min(max(len(sizes) / (1.2 * leaves), 1 / 6), 0.8)
-    except _OverBudget:
+    except OverBudget:
         pass
     return best

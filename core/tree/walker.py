@@ -9,9 +9,10 @@ import numpy as np
 from core.actor.network import Actor
 from core.arrays import Floats
 from core.tree.domain import Domain
+from core.tree.engine.cells import Cells
 from core.tree.engine.layout import ACTION, OPEN, SPLIT, Nodes, change_coordinates
 from core.tree.engine.sides import ROUNDING
-from core.tree.engine.state import CURSOR, NODES, TOP, TRUE_OF, Gates, Plan, new_stack
+from core.tree.engine.state import CURSOR, NODES, TOP, TRUE_OF, Gates, Plan, Stack, new_stack
 from core.tree.engine.walk import CRAMPED, FINISHED, OFF_ROUTE, walk
 from core.tree.frame import Room
 from core.tree.gates import diagram
@@ -67,32 +68,41 @@ class Walker:
         route: Sequence[bool] = (),
         min_size: float = 0.0,
         pause: Callable[[int], bool] = lambda _: True,
+        from_root: bool = False,
     ) -> Branch:
         """Build the branch that `route` leads to, down to cells of `min_size`.
 
+        Sizes are shares of the branch. With `from_root` they are shares of the domain, and the
+        branch is bit for bit that of a walk from the root.
         `pause` hears the splits since the last pause. It may raise to stop the walk, or return
         False to leave what remains open, without bounds.
         """
-        network, cells = self.packed.network, self.frame.first_cell(self.room)
-        if cells is None:
-            raise Cramped
-        stack = new_stack(network, self.frame.size, self.room.slots, self.margins, self.max_depth)
-        stack.sums[0, :, : network.widths[0]] = self.first_rows
-        stack.frames[0, CURSOR], stack.frames[0, TRUE_OF] = self.gates.entry, -1
-        plan = Plan(np.array(route, dtype=bool), min_size, self.compress)
-        counters, columns = stack.counters, max(self.inputs, self.frame.size) + 1
+        network, (cells, stack) = self.packed.network, self._start()
+        plan = Plan(np.array(() if from_root else route, dtype=bool), min_size, self.compress)
+        counters = stack.counters
         step, until, heard, room = self.step, self.step + len(route), len(route), 0
-        shapes = ((), (columns,), (self.outputs, columns), (self.outputs, 2), ())
         arrays: list[np.ndarray] = []
+
+        def walk_until(count: int) -> int:
+            nodes = Nodes._make(arrays[:4])
+            status = walk(cells, network, self.gates, stack, plan, nodes, arrays[4], count)
+            if status == CRAMPED:
+                raise Cramped
+            return status
+
+        if from_root:
+            self._make_room(arrays, room := until + len(route))
+            for outcome in route:
+                # A split leaves its false branch on top of the stack, and the true one below.
+                walk_until(counters[NODES] + 1)
+                stack.sizes[counters[TOP] - (not outcome)] = OFF_ROUTE
+                walk_until(counters[NODES] + outcome)
         while True:
             if until > room:
                 room = max(until, room * 3 // 2)
-                self._make_room(arrays, shapes, room)
+                self._make_room(arrays, room)
             started = perf_counter()
-            nodes = Nodes._make(arrays[:4])
-            status = walk(cells, network, self.gates, stack, plan, nodes, arrays[4], until)
-            if status == CRAMPED:
-                raise Cramped
+            status = walk_until(until)
             splits = int(counters[SPLIT])
             go_on, heard = pause(splits - heard), splits
             if status == FINISHED:
@@ -103,19 +113,25 @@ class Walker:
                 step *= 2
             until += step
 
-    def tests_on(self, route: Sequence[bool]) -> Floats:
-        return self.run(route, min_size=1.0).route_tests
-
     def meets(self, route: Sequence[bool], tests: Floats) -> bool:
         """A branch is found again by its outcomes, which must meet the same tests as before."""
-        met = self.tests_on(route)
+        met = self.run(route, min_size=1.0).route_tests
         if met.shape != tests.shape:
             return False
         return not (np.abs(met - tests) @ self.reach > np.abs(tests) @ self.reach * 1e-10).any()
 
-    def _make_room(
-        self, arrays: list[np.ndarray], shapes: tuple[tuple[int, ...], ...], nodes: int
-    ) -> None:
+    def _start(self) -> tuple[Cells, Stack]:
+        network, cells = self.packed.network, self.frame.first_cell(self.room)
+        if cells is None:
+            raise Cramped
+        stack = new_stack(network, self.frame.size, self.room.slots, self.margins, self.max_depth)
+        stack.sums[0, :, : network.widths[0]] = self.first_rows
+        stack.frames[0, CURSOR], stack.frames[0, TRUE_OF] = self.gates.entry, -1
+        return cells, stack
+
+    def _make_room(self, arrays: list[np.ndarray], nodes: int) -> None:
+        columns = max(self.inputs, self.frame.size) + 1
+        shapes = ((), (columns,), (self.outputs, columns), (self.outputs, 2), ())
         # Splits outnumber leaves by at most the depth, and leaves outnumber splits by at most one.
         lengths = [nodes] + [nodes // 2 + self.max_depth + 2] * 4
         for index, (length, shape) in enumerate(zip(lengths, shapes, strict=True)):

@@ -101,7 +101,7 @@ def delegate(report: Reporter, patience: float) -> bytes:
         elif status is not STARTING and not home.has(job, "begun"):
             with suppress(OSError):
                 home.write(job, "begun")
-        again = f" (try {errand.tries} of {MOST_TRIES}: the last was cut off)" * (errand.tries > 1)
+        again = f" · Try {errand.tries} of {MOST_TRIES}, as one was cut off" * (errand.tries > 1)
         state = "running" if status.ended else status.state
         report.show(replace(status, state=state, message=status.message + again))
 
@@ -157,6 +157,9 @@ class _Spread:
                     self.board.write(errand.job, "cancel")
         while self._hand and self._hand.is_alive():  # two threads must not share Z3
             self._pause()
+        with suppress(OSError):
+            for errand in errands:
+                self.board.drop(errand.job, "order", "result")
         return results
 
     def _errand(self, place: int, order: bytes) -> _Errand:

@@ -6,9 +6,10 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from threading import Thread
+from time import sleep
 from typing import Any
 
 from filelock import Timeout
@@ -23,6 +24,7 @@ from dashboard.jobs.status import LOST, STARTING, UNKNOWN, Status
 from dashboard.visitor import visitor
 
 MOST_UNFINISHED = 24
+_PATROL_SECONDS = 2.0
 _INTERRUPTED = attending.unstored("Voltleaf stopped meanwhile; look in the Library first.")
 
 
@@ -43,7 +45,7 @@ class Jobs:
 
         `keep` then runs once on this machine, with what `work` returned, and gives the result.
         """
-        if self.resume() >= MOST_UNFINISHED:
+        if self._unfinished() >= MOST_UNFINISHED:
             raise InputError(f"{MOST_UNFINISHED} jobs are already under way. Try again later.")
         job, remote, limit = secrets.token_hex(16), bool(redis_url()), self._limit or job_limit()
         entries = {"order": packed((work, arguments)), "owner": visitor().encode()}
@@ -63,13 +65,14 @@ class Jobs:
         board = self._board
         if not board.knows(job):
             return UNKNOWN
-        if (status := board.status(job)) is not LOST:
+        status, remote = board.status(job), redis_url() and board.has(job, "remote")
+        if status is not LOST:
             # Not while it is attended to, or it would be missed in Redis and handed out again.
-            left = status.ended and board.has(job, "remote") and not board.is_alive(job)
+            left = status.ended and remote and not board.is_alive(job)
             if left and board.move(job, "remote", "released"):
                 Thread(target=_release, args=(job,), daemon=True).start()
             return status
-        if board.has(job, "open") and (board.has(job, "remote") or board.has(job, "result")):
+        if board.has(job, "open") and (remote or board.has(job, "result")):
             self._adopt(job)
             return STARTING
         return _INTERRUPTED if board.stores(job) and board.has(job, "result") else LOST
@@ -97,10 +100,14 @@ class Jobs:
                     self._board.post(job, STARTING)
             self._adopt(job)
 
-    def resume(self) -> int:
-        """Take over the jobs of server processes that are gone, and count the unfinished."""
+    def resume(self) -> None:
+        """From now on, take over the workers' jobs of any server process that stops."""
         if redis_url():
             edition()
+            _start_patrol(self._board.folder)
+
+    def _unfinished(self) -> int:
+        """Counts them, and sweeps away those that ended long ago."""
         count = 0
         for job in self._board.jobs():
             if self.status(job).ended:
@@ -150,8 +157,19 @@ class Jobs:
 
 def _release(job: str) -> None:
     """Stop what the workers still do for a job that has ended, and free its room in Redis."""
-    if redis_url():
-        from dashboard.jobs.redis_board import connected
+    from dashboard.jobs.redis_board import connected
 
-        with suppress(OSError, InputError):
-            attending.insist(partial(connected().release, job), attending.PATIENCE_TO_KEEP)
+    with suppress(OSError, InputError):
+        attending.insist(partial(connected().release, job), attending.PATIENCE_TO_KEEP)
+
+
+@cache
+def _start_patrol(folder: Path) -> None:
+    def patrol() -> None:
+        while True:
+            with suppress(OSError):
+                for mark in folder.glob("*/remote"):
+                    Jobs(folder).status(mark.parent.name)
+            sleep(_PATROL_SECONDS)
+
+    Thread(target=patrol, daemon=True).start()

@@ -60,8 +60,9 @@ class RedisBoard(Board):
     """
 
     def __init__(self, url: str, secret: str, edition: str) -> None:
+        reconnect = Retry(NoBackoff(), 1, (redis.ConnectionError,))
         try:
-            self._redis: Any = redis.Redis.from_url(url, retry=Retry(NoBackoff(), 1), **_TIMEOUTS)
+            self._redis: Any = redis.Redis.from_url(url, retry=reconnect, **_TIMEOUTS)
             self._redis.connection_pool.make_connection()  # refuses unknown options
         except (ValueError, TypeError, redis.RedisError):
             raise InputError(
@@ -160,7 +161,9 @@ class RedisBoard(Board):
         # A connection of its own, since a pool's may be shared with the parent of a fork.
         with _in_own_words(), self.celery.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
-            self.celery.send_task(TASK, (job, patience), connection=connection, retry=False)
+            options = {"connection": connection, "retry": False}
+            # A new job goes before the waiting parts of others, which their own job can do.
+            self.celery.send_task(TASK, (job, patience), priority=3 * ("." in job), **options)
 
     @cached_property
     def celery(self) -> Celery:

@@ -90,7 +90,7 @@ class JobBar:
                 status.state == "done",
                 f"job {status.state}",
                 None if status.share is None else str(status.share),
-                status.message + " (Only the visitor who started it can cancel it.)" * foreign,
+                status.message + " · Only whoever started it can cancel it." * foreign,
                 status.ended,
                 status.ended or foreign,
                 not status.unstored,

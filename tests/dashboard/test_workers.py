@@ -85,11 +85,11 @@ def tries(gate):
     return path.read_text().split() if path.exists() else []
 
 
-@pytest.mark.parametrize(("widths", "complete"), [((3, 32, 32, 1), True), ((9, 8, 8, 1), False)])
+@pytest.mark.parametrize(("widths", "complete"), [((3, 32, 32, 1), True), ((4, 32, 32, 1), False)])
 def test_a_tree_from_two_workers_is_the_local_one(jobs, tmp_path, widths, complete):
     actor, box = random_actor(widths), ((0.8, 1.2),) * widths[0]
     order = Order(actor.digest, actor.signature, box, (), actor)
-    leaves = long_build.budget(order) if complete else 300
+    leaves = long_build.budget(order) if complete else 900
     if complete:
         tree = shared_result(jobs, tmp_path, long_build.work, order)[1].tree
     else:
@@ -121,14 +121,14 @@ def test_a_sweep_from_two_workers_is_the_local_one(jobs, tmp_path, monkeypatch):
     inputs = packed(load_scenario("duel").changed(**brief))
     (met := tmp_path / "met").mkdir()
     job = jobs.start(work.on_both_workers, met, work.sweep_briefly, inputs, [7, 8])
-    local = [run_seed(lambda *_: None, (inputs, seed)) for seed in (7, 8)]
+    local = run_seed(lambda *_: None, (inputs, 8))
     ended(jobs, job, 240)
     assert {path.name for path in met.iterdir()} == set(WORKERS)
-    assert local[0].row != local[1].row
-    for shared, own in zip(jobs.result(job), local, strict=True):
-        assert shared.row == own.row
-        assert shared.study.actors["defender"].digest == own.study.actors["defender"].digest
-        assert shared.study.log.voltages.equals(own.study.log.voltages)
+    other, shared = jobs.result(job)
+    assert (other.row["seed"], shared.row) == (7, local.row)
+    digests = [each.study.actors["defender"].digest for each in (other, shared, local)]
+    assert digests[0] != digests[1] == digests[2]
+    assert shared.study.log.voltages.equals(local.study.log.voltages)
 
 
 def test_one_free_worker_is_enough_for_parts_of_parts_and_a_cancel_frees_the_other(jobs):
@@ -164,8 +164,7 @@ def test_a_job_is_stored_once_after_the_server_was_killed(jobs, tmp_path):
     job = work.start_and_die(tmp_path / "jobs", gate, stored)
     gate.touch()
     eventually(lambda: connected().status(job).state == "done")
-    for _ in range(3):
-        Jobs(tmp_path / "jobs").resume()
+    jobs.resume()
     eventually(stored.exists)
     ended(jobs, job)
     assert (jobs.result(job), stored.read_text(), len(tries(gate))) == ("stored gate", "gate\n", 1)

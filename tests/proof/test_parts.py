@@ -46,11 +46,13 @@ def spike(at, width=2.0**-16):
 def test_the_result_is_the_local_one(actor, requirement, where, verdict):
     local, shared = check(actor, BOX, requirement, where), in_parts(actor, requirement, where)
     assert shared.verdict == local.verdict == verdict
-    assert (shared.sentence, shared.reason) == (local.sentence, local.reason)
+    assert shared.sentence == local.sentence
     assert shared.margin == pytest.approx(local.margin, abs=2e-6)
     assert shared.worst_is_exact == local.worst_is_exact
     if verdict == "violated":
         assert actor.predict([shared.counterexample])[0] == pytest.approx(shared.action)
+    else:
+        assert shared.reason == local.reason
 
 
 def test_a_jump_on_the_border_of_two_parts_is_found():

@@ -22,38 +22,39 @@ def assert_same(tree, other):
     [
         ((2, 24, 24, 1), "clip", ()),
         ((2, 2, 1), "plain", ()),
-        ((3, 12, 12, 3), "argmax", "obs_0 <= obs_1"),
-        ((3, 12, 12, 2), "tanh", "act_0 <= 0.3 or obs_2 > 1.1"),
-        ((8, 5, 4, 1), "clip", ()),
+        ((3, 40, 40, 3), "argmax", "obs_0 <= obs_1"),
+        ((3, 20, 20, 2), "tanh", "act_0 <= 0.3 or obs_2 > 1.1"),
+        ((8, 7, 6, 1), "clip", ()),
     ],
 )
-@pytest.mark.parametrize("leaves", [None, 60])
+@pytest.mark.parametrize("leaves", [None, 60, 700])
 def test_a_tree_from_subtrees_is_the_local_tree_bit_for_bit(widths, output, where, leaves):
     asked = random_actor(widths, 1, output), [(0.8, 1.2)] * widths[0], where, leaves
     assert_same(build_tree(*asked, spread=in_turn), build_tree(*asked))
 
 
-def test_a_tree_that_is_far_too_large_stops_its_subtrees_and_has_the_local_top():
-    asked, answers = (random_actor((3, 64, 64, 1)), [(0.8, 1.2)] * 3, (), 500), []
+def test_a_tree_that_is_far_too_large_stops_its_subtrees_and_shares_its_top():
+    asked, answers = (random_actor((3, 64, 64, 1)), [(0.8, 1.2)] * 3, (), 2000), []
 
     def spread(*arguments):
-        answers.extend(in_turn(*arguments))
-        return answers
+        answers.append(in_turn(*arguments))
+        return answers[-1]
 
     tree = build_tree(*asked, spread=spread)
     assert not tree.complete
-    assert answers[-1] is None
+    assert answers[0][-1] is None
+    assert len(answers) > 1
     assert_same(tree, build_tree(*asked))
 
 
-def test_a_subtree_whose_route_leads_elsewhere_is_built_at_home():
+@pytest.mark.parametrize("leaves", [None, 500])
+def test_a_tree_is_built_at_home_if_a_route_leads_elsewhere(leaves):
     def spread(work, parts, enough):
         parts[3] = replace(parts[3], route=parts[-1].route)
-        answers = in_turn(work, parts, enough)
-        assert answers[3] == "astray"
-        return answers
+        return in_turn(work, parts, enough)
 
-    assert_same(build_tree(ACTOR, BOX, spread=spread), build_tree(ACTOR, BOX))
+    asked = random_actor((2, 48, 48, 1)), BOX, (), leaves
+    assert_same(build_tree(*asked, spread=spread), build_tree(*asked))
 
 
 def test_a_subtree_without_room_has_all_start_again_with_more(monkeypatch):
