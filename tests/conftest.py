@@ -14,7 +14,8 @@ def specimens():
 
 @pytest.fixture(scope="session", autouse=True)
 def default_workspace(tmp_path_factory):
-    """No test, and no process that one starts, touches the user's own workspace."""
+    """No test, and no process that one starts, touches the user's own workspace or Redis."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.delenv("REDIS_URL", raising=False)
         yield
