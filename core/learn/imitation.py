@@ -9,13 +9,16 @@ from torch import Tensor
 
 from core.actor.network import Actor, Layer
 from core.arrays import Floats
+from core.errors import InputError
 from core.learn.curriculum import one_thread
 from core.learn.ddpg import Perceptron
+from core.learn.pruning import with_one_neuron_off
 from core.proof.compare.pair import Policy
 
 BATCH_SIZE, RATE = 256, 0.02
 # Small networks often stall with dead neurons, so several start and the best one goes on.
 STARTS, TRIAL_SHARE = 4, 0.1
+REFIT_SHARE = 0.25
 
 
 class _Goal(NamedTuple):
@@ -35,11 +38,18 @@ def imitate(
     seed: int,
     steps: int,
     progress: Callable[[int, int], None] | None,
+    small_enough: Callable[[Actor], bool] | None = None,
 ) -> Actor:
+    """Until the student is `small_enough`, it loses a neuron and is fitted again."""
     rng, goal = np.random.default_rng(seed), _goal(teacher, teacher.predict(points))
     centre, spread = _scaling(points)
     inputs = torch.tensor((points - centre) / spread, dtype=torch.float32)
-    trial, done = int(steps * TRIAL_SHARE), 0
+    trial, refit, done = int(steps * TRIAL_SHARE), int(steps * REFIT_SHARE), 0
+    most_steps = steps + (refit * sum(widths) if small_enough else 0)
+
+    @torch.no_grad()
+    def error(network: Perceptron) -> float:
+        return float(goal.loss(network(inputs), goal.targets))
 
     def train(network: Perceptron, rates: Floats) -> float:
         nonlocal done
@@ -52,17 +62,33 @@ def imitate(
             adam.step()
             done += 1
             if progress:
-                progress(done, steps)
-        with torch.no_grad():
-            return float(goal.loss(network(inputs), goal.targets))
+                progress(done, most_steps)
+        return error(network)
 
     shape = (len(centre), *widths, len(goal.centre))
     with one_thread():
         starts = [Perceptron.random(shape, rng) for _ in range(STARTS)]
         best = min(starts, key=lambda each: train(each, np.full(trial, RATE)))
-        train(best, RATE * np.cos(np.linspace(0, np.pi / 2, steps - done, endpoint=False)) ** 2)
+        train(best, _falling_rates(steps - done))
+        while True:
+            student = _as_actor(best, centre, spread, goal, teacher)
+            if not small_enough or small_enough(student):
+                return student
+            pruned = min(with_one_neuron_off(best, inputs), key=error, default=None)
+            if pruned is None:
+                raise InputError("Even a constant student needs more rules here. Allow more.")
+            best = pruned
+            train(best, _falling_rates(refit))
 
-    arrays = [each.detach().double().numpy() for each in best.parameters]
+
+def _falling_rates(steps: int) -> Floats:
+    return RATE * np.cos(np.linspace(0, np.pi / 2, steps, endpoint=False)) ** 2
+
+
+def _as_actor(
+    network: Perceptron, centre: Floats, spread: Floats, goal: _Goal, teacher: Policy
+) -> Actor:
+    arrays = [each.detach().double().numpy() for each in network.parameters]
     weights, biases = [each.T for each in arrays[::2]], arrays[1::2]
     weights[0] = weights[0] / spread
     biases[0] = biases[0] - weights[0] @ centre

@@ -29,6 +29,7 @@ Result = dict[str, Any]
 CAR_BOX = [(-1.2, 0.6), (-0.07, 0.07)]
 STUDENT = "papers/mountain_car_student.onnx"
 STUDENT_STEPS, EPISODES, BUILDS = 8000, 20, 30
+STUDENT_RULES = 42  # the leaves of the thesis' tree of 83 nodes
 WIDE_BOX = (0.8, 1.2)
 SHOWN_STEPS = 48
 
@@ -88,7 +89,7 @@ def car_student(teacher: Actor) -> Distilled:
             "The teacher must be an actor for MountainCarContinuous, with two inputs and one "
             "continuous action."
         )
-    return distill(teacher, CAR_BOX, (8, 8), steps=STUDENT_STEPS)
+    return distill(teacher, CAR_BOX, (8, 8), steps=STUDENT_STEPS, rules=STUDENT_RULES)
 
 
 def mountain_car(student: Actor) -> Result:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from core.learn.papers import Result
+from core.learn.papers import STUDENT_RULES, Result
 from core.report.figures import style
 from core.report.training import SIDE_COLOURS
 from core.report.wording.numbers import at_most, counted, number
@@ -70,6 +70,7 @@ def _car(car: Result) -> list[str]:
     lines = [
         *(f"{name:<20}{ours:>10}{theirs:>10}" for name, ours, theirs in rows),
         f"Both students are {car['shape']}, with other weights, and the machines differ.",
+        f"Ours had neurons switched off until it had at most their {STUDENT_RULES} rules.",
         "Their uncompressed count has 18 levels. Ours has 17: one per neuron, and the leaves.",
         f"The tree itself {_driving(car)}",
     ]

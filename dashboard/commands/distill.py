@@ -18,6 +18,9 @@ def distill(
     out: Annotated[Path, Option("-o", "--out", metavar="FILE", help="The student, as ONNX.")],
     domain: DomainOptions,
     widths: Annotated[str, Option(metavar="A,B,…", help="The student's hidden layers.")] = "8,8",
+    rules: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most rules that its tree may have.")
+    ] = None,
     seed: Annotated[int, Option(min=0, metavar="N", help="A seed repeats its student.")] = 0,
     steps: Annotated[
         int | None, Option(min=1, metavar="N", help="Gradient steps; by default 4,000.")
@@ -30,7 +33,7 @@ def distill(
     from core.actor.writer import save_actor
     from core.learn import distill as learning
     from core.report.wording.findings import place_text
-    from core.report.wording.numbers import at_most, number, percent
+    from core.report.wording.numbers import at_most, counted, number, percent
     from dashboard.commands.verdicts import chosen, domain_lines
 
     try:
@@ -42,7 +45,7 @@ def distill(
     where, signature = domain.where or [], policy.signature
     with progress("Distilling") as advance:
         student, found = learning.distill(
-            policy, box, hidden, where, seed, steps or learning.STEPS, seconds, advance
+            policy, box, hidden, where, seed, steps or learning.STEPS, seconds, advance, rules
         )
     write_output(out, lambda path: save_actor(student, path))
 
@@ -60,13 +63,15 @@ def distill(
             f"{number(largest.second)} for the student.",
             f"Proven: it is nowhere more than {at_most(found.upper_bound, unit)}.",
         ]
-    lines += [*found.notes, f"Wrote {out}, a {student.shape} network.", ""]
+    size = f" of at most {counted(rules, 'rule', 'rules')} on this domain" if rules else ""
+    lines += [*found.notes, f"Wrote {out}, a {student.shape} network{size}.", ""]
     data = found.to_dict() | {
         "shape": student.shape,
         "file": str(out),
         "box": box,
         "where": where,
         "seed": seed,
+        "most_rules": rules,
     }
     status = Status.DONE if found.complete else Status.INCOMPLETE
     return Outcome([*lines, *domain_lines(signature, box, where)], data, status)

@@ -29,13 +29,32 @@ def test_a_student_of_choices_mostly_agrees():
     assert difference.share_changed().value == pytest.approx(share, abs=0.01)
 
 
+@pytest.mark.parametrize("rules", [1, 8])
+def test_a_limit_on_rules_is_kept(rules):
+    teacher = random_actor([2, 16, 16, 1], 1, "tanh")
+    free, small = (distill(teacher, BOX, (6, 6), steps=120, rules=r).student for r in (None, rules))
+    assert core.build_tree(small, BOX).leaf_count <= rules < core.build_tree(free, BOX).leaf_count
+    error = np.abs(small.predict(POINTS) - teacher.predict(POINTS)).mean()
+    assert error < teacher.predict(POINTS).std() * (1 if rules == 1 else 0.5)
+
+
 def test_a_seed_repeats_its_student():
     teacher = random_actor([2, 4, 1])
     first, again, other = (distill(teacher, BOX, seed=s, steps=5).student for s in (1, 1, 2))
     assert first.digest == again.digest != other.digest
 
 
-@pytest.mark.parametrize("bad", [{"widths": ()}, {"widths": (0,)}, {"steps": 0}, {"seed": -1}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"widths": ()},
+        {"widths": (0,)},
+        {"steps": 0},
+        {"seed": -1},
+        {"rules": 0},
+        {"rules": 9, "widths": (64, 64)},
+    ],
+)
 def test_bad_settings_are_refused(bad):
     with pytest.raises(core.InputError):
         distill(random_actor([2, 4, 1]), BOX, **bad)

@@ -11,7 +11,8 @@ def test_distill_writes_a_student_and_reports_its_true_difference(voltleaf, acto
     assert student.shape == "2-3-2-1"
     replayed = abs(student.predict(data["at"]) - actor.predict(data["at"])).item()
     assert replayed == pytest.approx(data["max_difference"])
-    assert "Proven: it is nowhere more than" in voltleaf(*command, "-o", "student.onnx").out
+    assert "Proven: it is nowhere more" in voltleaf(*command, "--rules", 1, "-o", "one.onnx").out
+    assert core.build_tree(core.load_actor(tmp_path / "one.onnx"), data["box"]).leaf_count == 1
     assert "overwrite an input" in voltleaf(*command, "-o", "actor.onnx").err
     assert voltleaf(*command, "--widths", "8x8", "-o", "student.onnx").status == 2
 
@@ -31,6 +32,7 @@ def test_papers_repeats_each_result(voltleaf, tmp_path):
     assert (xor["uncompressed_nodes"], xor["reachable_nodes"], xor["nodes"]) == (7, 5, 3)
     assert xor["truth_table"] == [0, 1, 1, 0]
     assert (car["shape"], car["uncompressed_nodes"]) == ("2-8-8-1", 2**17 - 1)
+    assert car["leaves"] <= papers.STUDENT_RULES
     assert car["arrivals"] == car["episodes"]
     assert car["positions"][-1] >= 0.45
     assert data["attacker"][0]["limited"]["formulas"] == [[0, 0, -1.5]]
