@@ -73,6 +73,8 @@ def arl(
         )
         if (verdict := version["review"]["verdict"]) != "proven":
             lines.append(f"A property of {keep} is {verdict} for them.")
+    elif keep:
+        lines.append(f"No candidate passed, so nothing was proposed to {keep}.")
     if isinstance(rules, Tree) and rules.edited and not overrides:
         lines.append(
             "The first rules were edited, but a tree's file does not list its overrides, so no "

@@ -123,7 +123,7 @@ def test_the_rules_keep_exploration_in_the_band(grid):
     assert outside == run.summary()["outside"] <= trained(grid)[0] / 2
     assert run.summary()["by_adaptive"] > 0
     assert [each.approved for each in run.candidates] == [False, False]
-    assert "The last one is refused" in run.summary()["sentence"]
+    assert "The last one breaks" in run.summary()["sentence"]
 
 
 def test_without_rules_the_learner_acts_until_a_candidate_is_approved(quick):

@@ -89,7 +89,7 @@ class Run:
         )
         results = self.candidates[-1].review["results"] if self.candidates else []
         if broken := [each["sentence"] for each in results if each["verdict"] == "violated"]:
-            sentence += f" The last one is refused. {broken[0]}"
+            sentence += f" The last one breaks this: {broken[0]}"
         return {
             "sentence": sentence,
             "steps": len(acted),
