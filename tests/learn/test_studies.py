@@ -55,7 +55,7 @@ def test_logged_voltages_are_pandapowers(name):
         defence = log.traces["defender"].setpoints.Q[row]
         for voltages, q in ((log.voltages, defence), (log.undefended, 0.0)):
             net.sgen["q_mvar"] = [attack, q]
-            pp.runpp(net, numba=False)
+            pp.runpp(net, numba=False, recycle={"bus_pq": True, "trafo": False, "gen": False})
             assert np.abs(net.res_bus.vm_pu.to_numpy() - voltages.loc[row]).max() < 1e-6
 
 
