@@ -14,6 +14,7 @@ class HeldJobs:
         monkeypatch.setattr(Jobs, "start", self.start)
         monkeypatch.setattr(Jobs, "status", self.statuses.get)
         monkeypatch.setattr(Jobs, "result", self.results.get)
+        monkeypatch.setattr(Jobs, "resume", lambda _: 0)
         monkeypatch.setattr(Jobs, "is_mine", self.statuses.__contains__)
 
     def release(self):

@@ -1,18 +1,23 @@
 """One scenario trained from several seeds, and the table that compares the results."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from core.actor.network import Actor
 from core.errors import InputError
+from core.grid.model import Grid
+from core.grid.players import choose_policy
 from core.grid.scenario import Scenario, load_scenario
 from core.grid.simulate import Progress
-from core.learn.train import claim_folder, train
+from core.learn.train import claim_folder, train, week_deviation
+from core.study.folder import load_study
 
-MOST_SEEDS = 20
+MOST_SEEDS, COMMON_SEED = 20, 0
 TABLE = "seeds.csv"
 
 
@@ -30,14 +35,18 @@ def read_seeds(text: str) -> list[int]:
     return seeds
 
 
-def row_of(summary: dict[str, Any]) -> dict[str, Any]:
-    """Mean |V − 1| under each attack, with the run's own defender or, if it has none, without."""
-    deviations = {
-        attack: column.get("defender", column["undefended"])
-        for attack, column in summary["mean_deviation"].items()
-    }
-    oscillates = {"attacker_oscillates": summary["attacker_oscillates"]}
-    return {"seed": summary["seed"], **deviations, **oscillates}
+def row_of(grid: Grid, actors: Mapping[str, Actor], summary: dict[str, Any]) -> dict[str, Any]:
+    """Mean |V − 1| under a random attack, and under the run's own attacker.
+
+    A run's seed also draws its random attack, which would decide the ranking. So all meet one.
+    """
+    common = copy(grid)
+    common.scenario = grid.scenario.changed(seed=COMMON_SEED)
+    defender = actors.get("defender") or choose_policy(grid, "defender")
+    row = {"seed": summary["seed"], "random_attack": week_deviation(common, None, defender)}
+    if column := summary["mean_deviation"].get("attacker"):
+        row["attacker"] = column.get("defender", column["undefended"])
+    return row | {"attacker_oscillates": summary["attacker_oscillates"]}
 
 
 def sweep(
@@ -61,7 +70,8 @@ def sweep(
 
     for folder, each in plans.items():
         runs.append(train(each, None, folder, advance))
-    rows = list(map(row_of, runs))
+    grid = Grid(plan)
+    rows = [row_of(grid, load_study(run["folder"]).actors, run) for run in runs]
     try:
         pd.DataFrame(rows).to_csv(table, index=False, lineterminator="\n")
     except OSError as error:

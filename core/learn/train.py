@@ -11,7 +11,7 @@ from core.grid.controllers import droop, integral
 from core.grid.files import SCENARIO
 from core.grid.measures import at_buses, mean_deviation
 from core.grid.model import Grid
-from core.grid.players import choose_policy, load_policy
+from core.grid.players import Policy, choose_policy, load_policy
 from core.grid.scenario import ROLES, Period, Role, Scenario, load_scenario, save_scenario
 from core.grid.signals import voltage_name
 from core.grid.simulate import OSCILLATING_ATTACK, Progress, run
@@ -165,15 +165,17 @@ def against_baselines(grid: Grid, actors: Mapping[str, Actor | Tree]) -> Deviati
     defenders: dict[str, Actor | Tree | None] = {"undefended": None, **baselines}
     if "defender" in actors:
         defenders["defender"] = actors["defender"]
-    attacks = {"random_attack": Period(attack="random", days=COMPARISON_DAYS)}
+    attackers: dict[str, Policy | None] = {"random_attack": None}
     if "attacker" in actors:
-        attacks["attacker"] = Period(attack="agent", days=COMPARISON_DAYS)
-
-    def deviation(period: Period, defender: Actor | Tree | None) -> float | None:
-        log = run(grid, {"attacker": actors.get("attacker"), "defender": defender}, [period])
-        return mean_deviation(at_buses(log.voltages, grid.scenario.defender.sensors))
-
+        attackers["attacker"] = actors["attacker"]
     return {
-        attack: {name: deviation(period, defender) for name, defender in defenders.items()}
-        for attack, period in attacks.items()
+        attack: {name: week_deviation(grid, attacker, each) for name, each in defenders.items()}
+        for attack, attacker in attackers.items()
     }
+
+
+def week_deviation(grid: Grid, attacker: Policy | None, defender: Policy | None) -> float | None:
+    """Mean |V − 1| at the defender's sensors. With no attacker, the attack is random."""
+    week = Period(attack="random" if attacker is None else "agent", days=COMPARISON_DAYS)
+    log = run(grid, {"attacker": attacker, "defender": defender}, [week])
+    return mean_deviation(at_buses(log.voltages, grid.scenario.defender.sensors))

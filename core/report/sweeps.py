@@ -7,7 +7,7 @@ from typing import Any
 from core.report.training import shown_deviation
 
 Rows = Sequence[dict[str, Any]]
-_COLUMNS = {"random_attack": "Random attack (p.u.)", "attacker": "Its attacker (p.u.)"}
+_COLUMNS = {"random_attack": "Common random attack (p.u.)", "attacker": "Its attacker (p.u.)"}
 
 
 def sweep_sentence(rows: Rows) -> str:
@@ -18,14 +18,14 @@ def sweep_sentence(rows: Rows) -> str:
     best, worst = min(known, key=known.__getitem__), max(known, key=known.__getitem__)
     low, middle, high = map(shown_deviation, (known[best], median(known.values()), known[worst]))
     text = (
-        f"Over {len(known)} seeds, mean |V − 1| under random attack runs from {low} p.u. (seed "
+        f"Over {len(known)} seeds, mean |V − 1| under one random attack runs from {low} p.u. (seed "
         f"{best}) to {high} (seed {worst}), with a median of {middle}."
     )
     if failed := len(rows) - len(known):
         text += f" With {failed} more, the power flow diverges."
     if "attacker" in rows[0]:
-        text += f" The attacker oscillates with {sum(r['attacker_oscillates'] for r in rows)}"
-        text += f" of {len(rows)}."
+        swings = sum(row["attacker_oscillates"] for row in rows)
+        text += f" The attacker oscillates in {swings or 'none'} of the {len(rows)} runs."
     return text
 
 

@@ -93,6 +93,7 @@ def test_the_agent_and_the_search_are_started_by_keyboard_and_watched_live(
     form = urlencode({"form": json.dumps(form_of(brief.to_dict()))})
     page.goto(f"{address}/lab?error=10&generations=1&population=2&updates=4#{form}")
     expect(page.locator("#lab-run")).to_have_text("Train")
+    field(page, "play").wait_for()
     field(page, "seed").focus()
     press(page, "Tab", "Tab")
     expect(page.locator("summary:focus")).to_have_text("Grid")

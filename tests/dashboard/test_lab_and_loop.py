@@ -128,8 +128,8 @@ def test_a_seed_gives_one_study_alone_or_in_a_sweep_with_the_curves_shown_live(
     second = sources.sweep_studies(catalog, sweep["id"])[1]
     assert catalog.extras(second).items() > catalog.extras(key).items()
     assert catalog.extras(first)["training.csv"] != catalog.extras(key)["training.csv"]
-    own = json.loads(catalog.extras(key)[BASELINES])["random_attack"]["defender"]
-    assert (sweep["rows"][1]["seed"], sweep["rows"][1]["random_attack"]) == (8, own)
+    own = json.loads(catalog.extras(key)[BASELINES])["attacker"]["defender"]
+    assert (sweep["rows"][1]["seed"], sweep["rows"][1]["attacker"]) == (8, own)
 
 
 def test_a_run_on_own_files_opens_again_in_the_lab_and_closes_its_loop(catalog, monkeypatch):

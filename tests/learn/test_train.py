@@ -64,8 +64,9 @@ def test_a_swept_seed_repeats_alone_and_a_calm_attacker_gets_no_claim(tmp_path, 
     scenario = brief(defender={"controller": "integral"}, training={"updates": 1})
     swept = sweep(scenario, [2, 3], tmp_path)
     summary, table = swept["runs"][1], pd.read_csv(tmp_path / "seeds.csv", index_col="seed")
-    own = summary["mean_deviation"]["random_attack"]["defender"]
-    assert table.random_attack[3] == pytest.approx(own) != table.random_attack[2]
+    own = summary["mean_deviation"]["attacker"]["defender"]
+    assert table.attacker[3] == pytest.approx(own) != table.attacker[2]
+    assert table.random_attack[3] == table.random_attack[2]  # one defender, and one attack
     assert "(seed 2)" in sweep_sentence(swept["table"])
     tmp_path /= "seed-3"
     study = load_study(tmp_path)

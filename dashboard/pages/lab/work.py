@@ -59,12 +59,13 @@ def run_sweep(report: Report, inputs: Files, seeds: list[int]) -> list[Finished]
 def run_seed(report: Report, part: tuple[Files, int]) -> Finished:
     inputs, seed = part
     with laid_out(inputs) as scenario:
-        run = _conducted(report, scenario.changed(seed=seed), f"Seed {seed}. ")
+        run = _conducted(report, scenario.changed(seed=seed), swept=True)
     title = f"Seed {seed} of {run.study.title}"[:LONGEST_NAME]
     return replace(run, study=replace(run.study, title=title))
 
 
-def _conducted(report: Report, scenario: Scenario, lead: str = "") -> Finished:
+def _conducted(report: Report, scenario: Scenario, swept: bool = False) -> Finished:
+    lead = f"Seed {scenario.seed}. " * swept
     learning, so_far = bool(learners(scenario)), []
     updates = scenario.training.updates
     live = {"total": updates, "curves": {}, "lead": lead} if learning else {"total": 0}
@@ -86,7 +87,8 @@ def _conducted(report: Report, scenario: Scenario, lead: str = "") -> Finished:
     study, history, deviations = conduct(grid, progress, on_checkpoint)
     extras = packed(scenario) | {BASELINES: json.dumps(deviations).encode()}
     extras |= history_files(history) if history else {}
-    return Finished(study, extras, row_of(summary_of(grid, study, deviations)))
+    row = row_of(grid, study.actors, summary_of(grid, study, deviations)) if swept else None
+    return Finished(study, extras, row)
 
 
 def candidate_file(update: int) -> str:
