@@ -67,7 +67,7 @@ def search_part(report: Callable[[str, float], None], part: Part) -> Finding:
 def cover(box: Floats) -> list[Floats]:
     """The box, halved along its free inputs in turn."""
     boxes, free = [box], np.flatnonzero(box[:, 0] < box[:, 1])
-    for axis in np.resize(free, _HALVINGS * bool(len(free))):
+    for axis in np.resize(free, _HALVINGS * bool(len(free))).tolist():
         boxes = [half for each in boxes for half in _halves(each, axis)]
     return boxes
 

@@ -143,6 +143,7 @@ class Jobs:
         def fetch(report: Reporter) -> bytes:
             if (result := board.read(job, "result")) is not None:
                 return result
+            report.show(STARTING)
             from dashboard.jobs.dispatch import delegate
 
             return delegate(report, patience)
