@@ -1,10 +1,10 @@
 """Serves the dashboard."""
 
 import errno
+import gc
 import logging
 import socket
 import webbrowser
-from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
@@ -55,12 +55,11 @@ def create_server(opened: Study | None = None, workspace: Path | None = None) ->
 
 
 def warm_in_background() -> Thread:
-    """Load what the first tree and the first card need, while the browser loads the page."""
+    """Load the engine while the browser loads the page."""
 
     def warm() -> None:
-        warm_up([2])
-        import_module("core.formula.printing")
         warm_up()
+        gc.freeze()  # or a full collection, through all that is loaded, stalls a slider move
 
     thread = Thread(target=warm, name="warm-up", daemon=True)
     thread.start()

@@ -14,8 +14,9 @@ def specimens():
 
 @pytest.fixture(scope="session", autouse=True)
 def default_workspace(tmp_path_factory):
-    """No test, and no process that one starts, touches the user's own workspace or Redis."""
+    """No test, and no process that one starts, touches the user's own workspace or settings."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
-        patch.delenv("REDIS_URL", raising=False)
+        for name in ("REDIS_URL", "VOLTLEAF_PASSWORD", "VOLTLEAF_PROXIES", "VOLTLEAF_SECRET"):
+            patch.delenv(name, raising=False)
         yield

@@ -20,13 +20,14 @@ NO_LEVEL = -1e60
 _MOST_IMPROVEMENTS = 60
 
 Progress = Callable[[float], None]
+Finding = tuple[Witness | None, str]
 
 
 def budget_of(seconds: float | None, progress: Progress | None) -> Budget:
     return Budget(deadline_after(seconds), progress)
 
 
-def first_witness(questions: Sequence[Question], budget: Budget) -> tuple[Witness | None, str]:
+def first_witness(questions: Sequence[Question], budget: Budget) -> Finding:
     """A witness to any question; otherwise the doubt, which is empty where there is none."""
     doubt = ""
     for question in questions[1:]:  # lest a hard first question hide an easy violation
@@ -88,10 +89,14 @@ def case_of(witness: Witness) -> Case:
 
 
 def decide(
-    questions: Sequence[Question], sentence: str, budget: Budget, worst_seconds: float
+    questions: Sequence[Question],
+    sentence: str,
+    budget: Budget,
+    worst_seconds: float,
+    find: Callable[[Sequence[Question], Budget], Finding] = first_witness,
 ) -> Result:
     """With no `worst_seconds`, only the verdict and its counterexample are sought."""
-    witness, doubt = first_witness(questions, budget)
+    witness, doubt = find(questions, budget)
     result = Result(
         "violated" if witness else "unknown" if doubt else "proven", sentence, reason=doubt
     )

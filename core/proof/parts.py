@@ -8,15 +8,19 @@ each lie in one part. A tree can jump, so its slopes are never split.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import isfinite
-from time import perf_counter
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from core.arrays import Floats
 from core.proof.check import Policy, Subject, Where, check_all
-from core.proof.decide import Progress, budget_of, case_of, decide, first_witness, worst_witness
+from core.proof.decide import (
+    Finding,
+    Progress,
+    budget_of,
+    decide,
+    first_witness,
+)
 from core.proof.properties import Requirement, claim_of
 from core.proof.result import Result
 from core.proof.search.branching import OUT_OF_TIME, TOO_CLOSE, Budget, Question, Search, Witness
@@ -26,8 +30,6 @@ from core.spread import Spread
 _HALVINGS = 4
 # With more inputs, halving may cost more than it saves, so the whole box races its parts.
 _FEW_INPUTS = 5
-
-Finding = tuple[Witness | None, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +53,13 @@ def check_in_parts(
     progress: Progress | None,
     spread: Spread,
 ) -> Result:
-    """As `check`. It is proven only if the answers cover the whole box, and leave no doubt."""
+    """As `check`. It is proven only if the answers cover the whole box, and leave no doubt.
+
+    The worst case is then sought here, on the whole box.
+    """
     domain = Subject.of(policy, box, where).domain
     whole = Part(policy, domain.box, domain.conditions, requirement, domain.box, seconds)
-    in_parts = partial(_decide_in_parts, whole, spread)
+    in_parts = partial(decide, find=partial(_find, whole, spread))
     return check_all(policy, box, [requirement], whole.where, seconds, progress, in_parts)[0]
 
 
@@ -114,28 +119,3 @@ def _find(whole: Part, spread: Spread, questions: Sequence[Question], budget: Bu
         return found[0], ""
     doubts = [(each[1] or TOO_CLOSE * bool(each[0])) if each else OUT_OF_TIME for each in findings]
     return None, "" if proven(findings) else next(filter(None, doubts))
-
-
-def _decide_in_parts(
-    whole: Part,
-    spread: Spread,
-    questions: Sequence[Question],
-    sentence: str,
-    budget: Budget,
-    worst_seconds: float,
-) -> Result:
-    """The verdict comes from the parts. The worst case is then sought here, on the whole box."""
-    witness, doubt = _find(whole, spread, questions, budget)
-    if doubt:  # with no time, `decide` proves nothing, and only takes its short look
-        result = decide(questions, sentence, Budget(-np.inf), worst_seconds)
-        return replace(result, reason=doubt) if result.verdict == "unknown" else result
-    result, exact = Result("violated" if witness else "proven", sentence), False
-    margin = None
-    if worst_seconds:
-        rest = Budget(perf_counter() + min(worst_seconds, max(budget.left, 0.1)))
-        best, exact = worst_witness(questions, witness, rest)
-        if best and isfinite(best.excess):
-            margin = 0.0 - best.excess if witness else max(0.0 - best.excess, 0.0)
-        witness = best
-    worst = case_of(witness) if witness else None
-    return replace(result, worst=worst, margin=margin, worst_is_exact=exact)

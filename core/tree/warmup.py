@@ -6,7 +6,7 @@ import numpy as np
 
 from core.actor.network import Actor, Layer, Squash
 from core.tree.build import build_tree
-from core.tree.compiling import DIMENSIONS, is_compiled
+from core.tree.compiling import DIMENSIONS
 from core.tree.rules import needed_tests
 from core.tree.simplify import simplify
 from core.tree.survey import survey
