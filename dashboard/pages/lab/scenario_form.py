@@ -76,7 +76,8 @@ def _field(catalog: Catalog, form: Form, field: Field) -> Component:
 
 def _button(label: str, about: str, **props: Any) -> Component:
     """`about` tells buttons of one label apart, for those who hear the page."""
-    return html.Button(label, **props | {"aria-label": f"{label} {about}".strip()})
+    props["aria-label"] = f"{label} {about}".strip()
+    return html.Button(label, **props)
 
 
 def upload(id: Any, label: str, about: str = "") -> Component:

@@ -85,7 +85,7 @@ def _compared(tree: Tree, other: Actor | Tree, name: str) -> list[Component]:
     else:
         change = compare(tree, other, tree.domain.box, (), _SECONDS)
         found, first = {"difference": change.to_dict(), "notes": change.notes}, tree
-    lines = [html.P(versions.change_sentence(found, first, name))]
+    lines: list[Component] = [html.P(versions.change_sentence(found, first, name))]
     lines += [html.P(note, className="caution") for note in found["notes"]]
     is_loose = found["difference"] and not found["difference"]["tight"]
     return lines + [html.P(f"{_LONGER} compare.")] * bool(is_loose)
