@@ -1,5 +1,8 @@
 """Streams files from the browser into an import. assets/uploads.js is the other end."""
 
+from hashlib import sha256
+from pathlib import Path
+
 from dash import Dash
 from flask import Response, request
 
@@ -7,6 +10,14 @@ from core.errors import InputError
 from core.limits import LOG_BYTES
 from core.workspace.staging import Batch, sweep
 from dashboard.catalog import Catalog
+from dashboard.visitor import visitor
+
+
+def own_batch(workspace: Path, token: str) -> Batch:
+    """The token stands in the address, so it names an import only together with its browser."""
+    named = Batch(workspace, token)
+    own = sha256(f"{visitor()}{token}".encode()).hexdigest()[:32]
+    return Batch(workspace, own) if visitor() else named
 
 
 def register(app: Dash, catalog: Catalog) -> None:
@@ -15,7 +26,7 @@ def register(app: Dash, catalog: Catalog) -> None:
         """A browser reads no answer before it has sent the whole file, so it asks first by GET."""
         try:
             folder, name = catalog.workspace.folder, request.args.get("name", "")
-            batch = Batch(folder, request.args.get("batch", ""))
+            batch = own_batch(folder, request.args.get("batch", ""))
             size = request.args.get("size", type=int)
             if request.method == "PUT":
                 # A proxy may pass the file on in chunks, without its length.

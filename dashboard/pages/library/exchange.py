@@ -15,13 +15,14 @@ from dash import html
 from core.errors import InputError
 from core.report.wording.numbers import listed
 from core.workspace import intake
-from core.workspace.staging import Batch, sweep
+from core.workspace.staging import sweep
 from dashboard.catalog import OPENED, Catalog, bundled_titles
 from dashboard.jobs.queue import Jobs
 from dashboard.pages.library import approving, candidates, details, importing, proposing, shelf
 from dashboard.pages.library.forms import Form, top
 from dashboard.pages.library.screen import Screen
 from dashboard.panels.job import JobBar
+from dashboard.uploads import own_batch
 
 Place = dict[str, str]
 JOB = JobBar("library")
@@ -85,7 +86,7 @@ def _message(error: Exception) -> str:
 
 
 def _is_waiting(catalog: Catalog, token: str) -> bool:
-    return bool(token and Batch(catalog.workspace.folder, token).uploads())
+    return bool(token and own_batch(catalog.workspace.folder, token).uploads())
 
 
 def _do(catalog: Catalog, question: Question, place: Place, form: Form) -> tuple[Place, str] | None:
@@ -99,9 +100,9 @@ def _do(catalog: Catalog, question: Question, place: Place, form: Form) -> tuple
     space, id = catalog.workspace, place.get("item", "")
     match question.do:
         case "remove":
-            Batch(space.folder, place.get("batch", "")).remove(question.value)
+            own_batch(space.folder, place.get("batch", "")).remove(question.value)
         case "keep" | "discard":
-            batch, kept = Batch(space.folder, place.get("batch", "")), []
+            batch, kept = own_batch(space.folder, place.get("batch", "")), []
             if question.do == "keep":
                 files = [importing.as_stated(f, form) for f in importing.read_files(batch, form)]
                 kept = intake.keep(space, files, form.get("title"))
@@ -134,7 +135,7 @@ def _do(catalog: Catalog, question: Question, place: Place, form: Form) -> tuple
 def _screen(catalog: Catalog, place: Place, form: Form) -> Screen:
     space = catalog.workspace
     if "batch" in place and (
-        files := importing.read_files(Batch(space.folder, place["batch"]), form)
+        files := importing.read_files(own_batch(space.folder, place["batch"]), form)
     ):
         return importing.import_screen(files, form)
     if "delete" in place:

@@ -113,3 +113,11 @@ def test_an_uploads_name_and_content_stay_inside_its_import(server, root):
         assert client.put(address, data=json.dumps(manifest)).status_code == 204
     assert all("incoming" in each.parts for each in root.rglob("*escaped*"))
     assert "also needs" in client.post("/library/answer", json={"query": f"batch={BATCH}"}).text
+
+
+def test_a_shared_link_neither_shows_nor_discards_its_senders_import(server):
+    ann, ben, shown = browser(server), browser(server), {"query": f"batch={BATCH}"}
+    ann.put(f"/library/upload?batch={BATCH}&name=anns.csv", data=b"V1\n1.0\n")
+    assert "anns.csv" not in ben.post("/library/answer", json=shown).text
+    ben.post("/library/answer", json=shown | {"do": "discard"})
+    assert "anns.csv" in ann.post("/library/answer", json=shown).text
