@@ -1,5 +1,5 @@
 // What the keyboard needs beyond the controls' own: a skip link, keys in the drawings, a focus that
-// survives a repaint, and names for the sliders' thumbs.
+// survives a repaint, and names for sliders and dropdowns.
 (() => {
   const voltleaf = (window.voltleaf ??= {});
   const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
@@ -57,7 +57,7 @@
     const places = [];
     for (let frame = element; (frame = frame.parentElement?.closest("[id], section")); ) {
       places.push([frame, stopsIn(frame).indexOf(element)]);
-      if (frame.matches("main *, aside *") === false) break;
+      if (!frame.matches("main *, aside *")) break;
     }
     last = { element, places };
   }
@@ -75,8 +75,10 @@
     }
   }
 
-  // Dash has no property for these names, and gives every thumb the same.
-  function nameThumbs() {
+  // Dash has no property for these names. It calls every thumb the same, and a label around a
+  // dropdown goes to a hidden field instead of its button.
+  let labels = 0;
+  function nameControls() {
     for (const row of document.querySelectorAll(".range, .hold, .field")) {
       const thumbs = row.querySelectorAll("[role=slider]");
       thumbs.forEach((thumb, end) => {
@@ -85,11 +87,17 @@
         if (thumb.ariaLabel !== name) thumb.ariaLabel = name;
       });
     }
+    for (const button of document.querySelectorAll("label button.dash-dropdown")) {
+      const label = button.closest("label").firstElementChild;
+      label.id ||= `label-${labels++}`;
+      const value = button.getAttribute("aria-labelledby") ?? "";
+      if (!value.startsWith(label.id)) button.setAttribute("aria-labelledby", `${label.id} ${value}`);
+    }
   }
-  addEventListener("focusin", nameThumbs);
+  addEventListener("focusin", nameControls, true);
 
   voltleaf.afterRepaint = () => {
-    nameThumbs();
+    nameControls();
     refocus();
   };
 })();

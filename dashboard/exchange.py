@@ -108,8 +108,9 @@ def answer(
         choice, reply["notice"] = _choice(catalog, question)
         view, edits = choice.view, question["edits"]
         reply["query"] = view.to_query()
-        reply["parts"] = changed_parts(controls, choice, question["stamps"])
         dragging = _DRAGGING in edits
+        controls = [part for part in controls if not (dragging and part.waits)]
+        reply["parts"] = changed_parts(controls, choice, question["stamps"])
         # A held value moves only the slice, so the rules are there already.
         if dragging and edits[0]["do"] != "hold":
             view = replace(view, within=0.0)

@@ -16,7 +16,7 @@ _MOST_RULES, _MOST_CONDITIONS = 6, 10
 
 
 def layout() -> Component:
-    return html.Section(id="card", className="result")
+    return html.Section(id="card", className="result waits")
 
 
 def _rule(shown: Explanation, node: int) -> tuple[str, list[Component]]:
@@ -68,4 +68,6 @@ def _render(shown: Explanation) -> Updates:
     return [("card", {"children": [heading, html.P(caption, className="small"), *body]})]
 
 
-PARTS = (Part("card", _render, view_without("axes", "held", "zoom", "window", "spread")),)
+PARTS = (
+    Part("card", _render, view_without("axes", "held", "zoom", "window", "spread"), waits=True),
+)

@@ -70,5 +70,6 @@ PARTS: tuple[Part[Any], ...] = (
         "view to save",
         lambda source: [("saved-views-query", {"data": source.view.to_query()})],
         view_without(),
+        waits=True,
     ),
 )

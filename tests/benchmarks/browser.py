@@ -1,7 +1,7 @@
 """What a user waits for in Chromium, against a `voltleaf` process of its own.
 
 The replay is the same application behind a wrapper that has every answer ready. Live moves go to
-bounds that the server has not seen. WebGL is drawn in software, so a graphics card does better.
+bounds that the server has not seen. All is drawn in software, without a graphics card.
 """
 
 import json
@@ -9,7 +9,6 @@ import shutil
 import sys
 from contextlib import contextmanager
 from io import BytesIO
-from itertools import count
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -91,14 +90,14 @@ def move_ms(page, site, query):
 
 
 def repaints_a_second(page, site, query):
-    """The pointer goes to and fro at up to 60 moves a second, further than any cache reaches."""
+    """The pointer goes to and fro at up to 60 moves a second, over 30 different bounds."""
     with holding(page, site, query) as (_, move):
-        start = perf_counter()
-        for number in count():
-            if (seconds := perf_counter() - start) > DRAG_SECONDS:
-                return page.evaluate("probe.painted.length") / seconds
+        start, number = perf_counter(), 0
+        while (seconds := perf_counter() - start) < DRAG_SECONDS:
             move(abs((number + REACH_PX // 2) % REACH_PX - REACH_PX // 2) + 1)
+            number += 1
             sleep(max(number / 60 - (perf_counter() - start), 0))
+        return page.evaluate("probe.painted.length") / seconds
 
 
 def first_answers(page, site):

@@ -65,7 +65,7 @@ def site(serve, catalog, tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: cache)
-        return serve(catalog.opened, catalog.workspace.folder)
+        yield serve(catalog.opened, catalog.workspace.folder)
 
 
 @pytest.fixture(scope="session")

@@ -157,6 +157,11 @@ def test_other_kinds_of_actor(explain):
     explain.choose("Mean voltage", "axis", 0)
     assert explain.view.axes == ("mean", "difference")
 
+    title, tick = (
+        page.locator(f"#map {part}").first.bounding_box() for part in (".xtitle", ".xtick")
+    )
+    assert title["y"] >= tick["y"] + tick["height"]
+
     explain.press("Argmax")
     assert_map_is_the_network(explain)
 
@@ -203,7 +208,7 @@ def test_the_keyboard_reaches_every_panel_and_keeps_its_place(explain):
     assert (path, page.text_content("#tree-spoken")) == ("ny", label)
 
     explain.keys("Tab")
-    expect(page.get_by_label("Vertical axis")).to_be_focused()
+    expect(page.get_by_role("button", name="Vertical axis Office")).to_be_focused()
     start = explain.view.point
     explain.keys("Tab", "Tab", "ArrowDown")
     assert explain.view.point == pytest.approx([start[0], start[1] - 0.004], abs=1e-6)

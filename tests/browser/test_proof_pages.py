@@ -71,7 +71,7 @@ def test_an_operator_builds_and_certifies_a_list_and_finds_a_backdoor(page, prov
     assert parse_qs(urlsplit(link).query)["conditions"] == ["not (V4 < 1 implies dQ > 1)"]
 
     # A backdoor is found on both pages.
-    page.get_by_label("Study").press("Enter")
+    page.get_by_role("button", name="Study Duel").press("Enter")
     page.get_by_role("option", name="Planted").click()
     first = page.locator("#verify-strategies li").first
     expect(first).to_contain_text("Hospital at 1.12")

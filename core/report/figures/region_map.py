@@ -49,6 +49,8 @@ def region_map(shown: Explanation) -> Figure | None:
         style.axis(each.title, range=bounds.tolist(), showgrid=False, ticks="outside", ticklen=3)
         for each, bounds in zip(cut.axes, cut.ranges, strict=True)
     )
+    # Under a level colour bar, plotly.js measures this from the axis, not from its labels.
+    across["title"]["standoff"], across["automargin"] = 22, False
     margin = {"l": 58, "r": 16, "t": 54, "b": 38}
     title = _colour_title(shown, scale)
     layout = style.layout(xaxis=across, yaxis=up, margin=margin, annotations=[title])
