@@ -8,6 +8,10 @@ from core.report.explanation import Explanation
 from core.tree.compiling import is_compiled
 from dashboard.panels.part import Part, Updates, tree_basis, view_without
 
+# Summing up more rules than these would hold back the tree and the map during a drag.
+_QUICK_RULES = 20_000
+_LATER = "The summary of so many rules follows when the slider rests."
+
 
 def layout() -> Component:
     waiting = "Building the tree…"
@@ -26,8 +30,12 @@ def layout() -> Component:
     )
 
 
+def _waits(shown: Explanation) -> bool:
+    return shown.draft and shown.tree.leaf_count > _QUICK_RULES
+
+
 def _render(shown: Explanation) -> Updates:
-    lead, *rest = captions.first_sentence(captions.headline(shown))
+    lead, *rest = captions.first_sentence(_LATER if _waits(shown) else captions.headline(shown))
     is_exact = shown.tree.complete and not shown.tree.approximation
     linked = None if shown.record is None else shown.record.linked
     doubtful = shown.steps_outside or linked is None or not linked.confirmed
@@ -50,7 +58,8 @@ def _render(shown: Explanation) -> Updates:
 
 def _basis(shown: Explanation) -> object:
     """A partial tree's sentence is about the response curve, which follows the selection."""
-    return (tree_basis if shown.tree.complete else view_without("window", "spread", "zoom"))(shown)
+    depends = tree_basis if shown.tree.complete else view_without("window", "spread", "zoom")
+    return depends(shown), _waits(shown)
 
 
 PARTS = (Part("headline", _render, _basis),)

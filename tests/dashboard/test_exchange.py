@@ -109,6 +109,13 @@ def test_a_drag_sends_a_coarse_map_and_its_end_all_that_waited():
     assert {"map", *waiting} <= set(rested["parts"]) and "tree" not in rested["parts"]
 
 
+def test_a_large_trees_summary_waits_for_the_end_of_a_drag():
+    held = ask(zoo(), "agent=wide", {"do": "dragging"})
+    assert b"slider rests" in as_json(held["parts"]["headline"])
+    rested = ask(zoo(), held["query"], after=held)
+    assert b"slider rests" not in as_json(rested["parts"]["headline"])
+
+
 @pytest.mark.parametrize("slow", ["simplified", "slice_through"])
 def test_one_users_slow_answer_does_not_hold_up_anothers(monkeypatch, slow):
     entered, finish, work = Event(), Event(), getattr(explanation, slow)
