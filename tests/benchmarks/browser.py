@@ -17,7 +17,7 @@ from time import perf_counter, sleep
 from playwright.sync_api import sync_playwright
 from werkzeug.wrappers import Request, Response
 
-from core.actor.writer import actor_bytes
+from core.study.folder import save_study
 from core.study.model import Study
 from core.tree.warmup import warm_up
 from dashboard.catalog import Catalog, bundled_titles
@@ -28,7 +28,7 @@ from tests.dashboard.processes import running
 from tests.nets import random_actor
 from tests.report.samples import on_grid
 
-MOVES, DRAG_SECONDS, REACH_PX = 12, 4, 60
+MOVES, DRAG_SECONDS, REACH_PX = 16, 4, 60
 MOST_RATIO, LEAST_REPAINTS = 1.5, 8
 PROBE = Path(__file__).with_name("repaints.js").read_text()
 FIRST_ANSWERS = {
@@ -124,15 +124,16 @@ def drags(page, site, replay, name, query):
 def main(chosen):
     """Arguments such as `duel`, `2-256` or `pages` keep only the lines that start so."""
     warm_up()
-    wide = on_grid(random_actor((2, 256, 256, 1), seed=7))
+    shapes = [(2, 64, 64, 1), (2, 160, 160, 1), (2, 256, 256, 1)]
+    wide = {each.shape: each for each in (on_grid(random_actor(shape, 7)) for shape in shapes)}
     cases = {
         f"{key}, {agent}": f"study={key}&agent={agent}"
         for key in bundled_titles()
         for agent in Catalog().study(key).actors
-    } | {"2-256-256-1": "study=opened"}
+    } | {name: f"study=opened&agent={name}" for name in wide}
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
-        (file := Path(folder, "wide.onnx")).write_bytes(actor_bytes(wide))
-        application = create_server(Study("Wide", {"wide": wide}), Path(folder, "workspace"))
+        save_study(study := Study("Wide", wide), file := Path(folder, "wide"))
+        application = create_server(study, Path(folder, "workspace"))
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=CHROMIUM_ARGUMENTS
         )
