@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Literal, Self
 
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from core.actor.signature import Signature
 from core.arrays import Floats, as_observations, frozen
+from core.caching import cached_property
 from core.errors import InputError
 
 # A block of this many rows stays in the cache; a year of rows at once would take gigabytes.

@@ -6,12 +6,13 @@ A result is kept under a hash of all that it depends on, so it can never answer 
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from hashlib import blake2s
 from time import perf_counter
 from typing import Any, ClassVar
 
 from core.actor.network import Actor
+from core.caching import cached_property
 from core.proof.certificate import Certificate, certify
 from core.proof.certificate.issue import tree_hash
 from core.proof.check import check

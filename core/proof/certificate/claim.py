@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from math import atanh
 from typing import Literal, NamedTuple
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from core.actor.network import Actor
 from core.arrays import Floats, Ints
+from core.caching import cached_property
 from core.errors import InputError
 from core.formula.logic import And, Atom, Formula, Or, atoms, conjuncts, negate
 from core.tree.model import ACTION, OPEN, OUTSIDE, SPLIT, Tree

@@ -1,11 +1,11 @@
 """Whether a claim is settled on a batch of cells, and if not, where to cut them."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
+from core.caching import cached_property
 from core.formula.logic import And, Atom, Formula, atoms, holds
 from core.proof.certificate import enclosure
 from core.proof.certificate.claim import EXCLUDED, Claim

@@ -7,11 +7,11 @@ just beside it, which is on the true side of every zero test that rises along th
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
 from operator import mul
 
 import numpy as np
 
+from core.caching import cached_property
 from core.formula.logic import And, Atom, Formula
 from core.proof.certificate.polytope import MOST_INPUTS, Cell, Row, whole
 from core.proof.search.branching import OUT_OF_TIME, TOO_CLOSE, UNBUILT, Budget, Witness

@@ -6,7 +6,6 @@ were undecided there are bounded again.
 """
 
 from fractions import Fraction
-from functools import cached_property
 from itertools import pairwise
 from math import lcm
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from core.actor.network import Actor, Layer
 from core.arrays import Bools, Floats, Ints
+from core.caching import cached_property
 from core.proof.search.boxes import EPSILON, HUGE, TINY, Boxes, Overflow, lowest
 from core.proof.search.rational import Point, Script, linear, number
 from core.proof.search.relaxation import Relaxation, relax_layer
