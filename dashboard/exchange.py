@@ -23,6 +23,7 @@ from core.report.view import View, opening_view, read_view, study_key
 from core.study.model import Study
 from dashboard import long_build
 from dashboard.catalog import Catalog
+from dashboard.jobs.status import without_ids
 from dashboard.panels.part import Choice, Part
 
 _log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ def replying(page: str, question: dict[str, Any]) -> Iterator[dict[str, Any]]:
     except InputError as error:
         reply["failure"] = str(error)
     except Exception:
-        _log.exception("The %s page failed on %r", page, reply["query"])
+        _log.exception("The %s page failed on %r", page, without_ids(reply["query"]))
         reply["failure"] = "Voltleaf failed on this view; its terminal says why. Try another view."
 
 

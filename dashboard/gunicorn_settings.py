@@ -1,7 +1,6 @@
 """gunicorn's settings for the Procfile."""
 
 import os
-import re
 from typing import Any
 from urllib.parse import quote
 
@@ -9,6 +8,8 @@ from gunicorn.glogging import Logger
 
 from core.errors import InputError
 from dashboard.access.settings import Access, stated_password
+from dashboard.jobs import settings as job_settings
+from dashboard.jobs.status import without_ids
 
 _host = os.environ.get("VOLTLEAF_HOST") or ("0.0.0.0" if stated_password() else "127.0.0.1")
 _port = os.environ.get("PORT") or 8050
@@ -38,7 +39,7 @@ class RequestLog(Logger):
         """A path can neither start a line of its own nor give away an id."""
         atoms = super().atoms(*request)
         path = quote(atoms["U"] or "", encoding="latin-1", errors="replace")
-        return atoms | {"U": re.sub(r"[0-9a-f]{32,}", "ID", path)[:200]}
+        return atoms | {"U": without_ids(path)[:200]}
 
 
 logger_class = RequestLog
@@ -47,6 +48,7 @@ logger_class = RequestLog
 def on_starting(arbiter: Any) -> None:
     """Runs before any socket is opened, and sees --bind wherever it was set."""
     try:
+        job_settings.check()
         access = Access.from_environment()
         for address in arbiter.cfg.address:
             access.check_address(address[0] if isinstance(address, tuple) else str(address))

@@ -21,6 +21,7 @@ from dashboard.access import login
 from dashboard.access.guard import guarded
 from dashboard.access.ledger import Ledger
 from dashboard.access.settings import Access
+from dashboard.jobs import settings as job_settings
 
 QUESTION_BYTES = 16 * 10**6
 # The Lab's files travel inside a callback, as base64. Other uploads have limits of their own.
@@ -69,6 +70,7 @@ def warm_in_background() -> Thread:
 def listen(host: str, port: int) -> socket.socket:
     """Take the port before anything slow is loaded, so that a refusal comes at once."""
     Access.from_environment().check_address(host)
+    job_settings.check()
     address = "127.0.0.1" if host.lower() == "localhost" else host
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:

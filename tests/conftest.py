@@ -14,9 +14,11 @@ def specimens():
 
 @pytest.fixture(scope="session", autouse=True)
 def default_workspace(tmp_path_factory):
-    """No test, and no process that one starts, touches the user's own workspace or settings."""
+    """No test, and no process that one starts, touches the user's own workspace or jobs."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
-        for name in ("REDIS_URL", "VOLTLEAF_PASSWORD", "VOLTLEAF_PROXIES", "VOLTLEAF_SECRET"):
-            patch.delenv(name, raising=False)
+        patch.setenv("VOLTLEAF_JOB_FOLDER", str(tmp_path_factory.mktemp("jobs")))
+        patch.delenv("REDIS_URL", raising=False)
+        for name in ("HOST", "JOBS", "PASSWORD", "PROXIES", "SECRET", "WORKSPACE"):
+            patch.delenv(f"VOLTLEAF_{name}", raising=False)
         yield

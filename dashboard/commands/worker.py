@@ -12,8 +12,10 @@ def worker() -> Outcome:
     from dashboard.jobs.worker import join, run
 
     limit, board, edition = settings.job_limit(), join(), settings.edition()
-    return Outcome(
-        [f"This worker runs {limit} at once, with code {edition} (Ctrl+C stops it)"],
-        {"jobs": limit, "code": edition},
-        afterwards=lambda: run(board, limit),
-    )
+    lines = [f"This worker runs {limit} at once, with code {edition} (Ctrl+C stops it)"]
+    if not settings.stated_secret():
+        lines.append(
+            "VOLTLEAF_SECRET is not set, so it serves only a server with the same cache folder and "
+            "no password. For any other, give both the same VOLTLEAF_SECRET."
+        )
+    return Outcome(lines, {"jobs": limit, "code": edition}, afterwards=lambda: run(board, limit))

@@ -1,5 +1,6 @@
 """Starting, watching and cancelling jobs. Nothing here waits for Redis."""
 
+import logging
 import os
 import secrets
 import subprocess
@@ -26,6 +27,7 @@ from dashboard.visitor import visitor
 MOST_UNFINISHED = 24
 _PATROL_SECONDS = 2.0
 _INTERRUPTED = attending.unstored("Voltleaf stopped meanwhile; look in the Library first.")
+_log = logging.getLogger(__name__)
 
 
 class Jobs:
@@ -35,7 +37,8 @@ class Jobs:
     """
 
     def __init__(self, folder: Path | None = None, limit: int | None = None) -> None:
-        self._board = FolderBoard(folder or user_cache_path("voltleaf") / "jobs")
+        stated = folder or os.environ.get("VOLTLEAF_JOB_FOLDER")
+        self._board = FolderBoard(Path(stated or user_cache_path("voltleaf") / "jobs"))
         self._limit = limit
 
     def start(
@@ -58,7 +61,8 @@ class Jobs:
             self._adopt(job) if remote else self._launch(job, limit)
         except OSError as error:
             self.cancel(job)
-            raise InputError(f"The job could not start: {error.strerror}.") from error
+            reason = f"The job could not start: {error.strerror}. Check the server's job folder."
+            raise InputError(reason) from error
         return job
 
     def status(self, job: str) -> Status:
@@ -101,7 +105,10 @@ class Jobs:
             self._adopt(job)
 
     def resume(self) -> None:
-        """From now on, take over the workers' jobs of any server process that stops."""
+        """From now on, take over the workers' jobs of any server process that stops.
+
+        The log says whenever the workers go out of reach, and when they are back.
+        """
         if redis_url():
             edition()
             _start_patrol(self._board.folder)
@@ -164,13 +171,30 @@ def _release(job: str) -> None:
         attending.insist(partial(connected().release, job), attending.PATIENCE_TO_KEEP)
 
 
+def _hindrance() -> str:
+    """Why no worker could take a job now, if so."""
+    from dashboard.jobs.redis_board import connected
+
+    try:
+        connected().require_worker()
+    except OSError as error:
+        return f"Jobs cannot run: {error.strerror}."
+    except InputError as error:
+        return f"Jobs cannot run: {error}"
+    return ""
+
+
 @cache
 def _start_patrol(folder: Path) -> None:
     def patrol() -> None:
-        while True:
+        said = ""
+        while redis_url():
             with suppress(OSError):
                 for mark in folder.glob("*/remote"):
                     Jobs(folder).status(mark.parent.name)
             sleep(_PATROL_SECONDS)
+            if (news := _hindrance()) != said:
+                _log.warning(news or "Jobs can run: a worker is in reach.")
+                said = news
 
     Thread(target=patrol, daemon=True).start()

@@ -12,8 +12,6 @@ from urllib.parse import quote
 import redis
 from celery import Celery
 from kombu.exceptions import KombuError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from core.errors import InputError
 from dashboard.jobs import settings
@@ -23,14 +21,13 @@ from dashboard.jobs.folder import KEPT_SECONDS
 TASK = "voltleaf.attend"
 # A job or a worker counts as dead after this long without a beat.
 LEASE_SECONDS = 3
-_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 10}
 _SIGNATURE_BYTES = 32
 # The library's own words could quote the address, and so its password.
 _TROUBLES = (
     (redis.AuthenticationError, "Redis refuses the password in REDIS_URL"),
     (redis.OutOfMemoryError, "Redis is out of memory"),
     (redis.ResponseError, "Redis refuses the request; its own log says why"),
-    (Exception, "Redis does not answer"),
+    (Exception, "Redis does not answer at REDIS_URL"),
 )
 _ABSENCES = (
     'No worker is running. Start one with "voltleaf worker"',
@@ -60,16 +57,7 @@ class RedisBoard(Board):
     """
 
     def __init__(self, url: str, secret: str, edition: str) -> None:
-        reconnect = Retry(NoBackoff(), 1, (redis.ConnectionError,))
-        try:
-            self._redis: Any = redis.Redis.from_url(url, retry=reconnect, **_TIMEOUTS)
-            self._redis.connection_pool.make_connection()  # refuses unknown options
-        except (ValueError, TypeError, redis.RedisError):
-            raise InputError(
-                "REDIS_URL is not an address such as redis://:password@host:6379/0. "
-                "Percent-encode any / ? # or @ in the password."
-            ) from None
-        self._url = url
+        self._redis, self._url = settings.redis_client(url), url
         # Slow, since whoever reads Redis can try guesses at the secret.
         self._key = hashlib.scrypt(secret.encode(), salt=b"voltleaf jobs", n=2**14, r=8, p=1)
         team = f"voltleaf:{hmac.digest(self._key, b'team', 'sha256').hex()[:12]}"
@@ -112,12 +100,18 @@ class RedisBoard(Board):
     def drop(self, job: str, *names: str) -> None:
         self._call("hdel", self._hash(job), *(f"{job}/{name}" for name in names))
 
+    def _life(self, job: str) -> str:
+        return f"{self._prefix}:life:{job}"
+
+    def _lease(self, key: str) -> None:
+        self._call("set", key, 1, ex=LEASE_SECONDS)
+
     def beat(self, job: str) -> None:
-        self._call("set", f"{self._prefix}:life:{job}", 1, ex=LEASE_SECONDS)
+        self._lease(self._life(job))
         self.write(job, "taken")  # again, in case Redis has restarted
 
     def is_alive(self, job: str) -> bool:
-        return self._call("exists", f"{self._prefix}:life:{job}") and not self.has(job, "exited")
+        return self._call("exists", self._life(job)) and not self.has(job, "exited")
 
     def is_waiting(self, job: str) -> bool:
         return job in self.waiting(job)
@@ -137,7 +131,7 @@ class RedisBoard(Board):
         """Of all who try, one gets the job."""
         if self.is_cancelled(job) or not self.is_waiting(job):
             return False
-        self._call("set", f"{self._prefix}:life:{job}", 1, ex=LEASE_SECONDS)
+        self._lease(self._life(job))
         return bool(self._call("hsetnx", self._hash(job), f"{job}/taken", 1))
 
     def release(self, job: str) -> None:
@@ -146,7 +140,7 @@ class RedisBoard(Board):
 
     def announce_worker(self) -> None:
         for roll in self._rolls:
-            self._call("set", roll, 1, ex=LEASE_SECONDS)
+            self._lease(roll)
 
     def require_worker(self) -> None:
         for present, absence in zip(self._call("mget", self._rolls), _ABSENCES, strict=True):
@@ -180,7 +174,7 @@ class RedisBoard(Board):
             worker_prefetch_multiplier=1,
             worker_enable_prefetch_count_reduction=False,
             # Whoever waits for a job replaces its lost ticket, within seconds.
-            broker_transport_options={"ack_emulation": False, **_TIMEOUTS},
+            broker_transport_options={"ack_emulation": False, **settings.TIMEOUTS},
             worker_cancel_long_running_tasks_on_connection_loss=False,
             broker_connection_max_retries=None,
             broker_channel_error_retry=True,
@@ -211,5 +205,8 @@ _board = cache(RedisBoard)
 
 def connected() -> RedisBoard:
     if not (url := settings.redis_url()):
-        raise InputError("REDIS_URL is not set. Give the server and its workers the same one.")
+        raise InputError(
+            "REDIS_URL is not set. Give the server and its workers the same one. "
+            "A server without it runs its jobs itself, and needs no worker."
+        )
     return _board(url, settings.secret(), settings.edition())

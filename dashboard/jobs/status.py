@@ -1,5 +1,6 @@
 """What a job tells the page."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
@@ -31,6 +32,11 @@ STARTING = Status("queued", "Starting…")
 CANCELLED = Status("cancelled", "Cancelled.")
 LOST = Status("failed", "The job's process stopped before it finished. Start it again.")
 UNKNOWN = Status("failed", "This job is no longer known. Start it again.")
+
+
+def without_ids(text: str) -> str:
+    """For a log, since a job's id is all that it takes to fetch its result."""
+    return re.sub(r"[0-9a-f]{32,}", "ID", text)
 
 
 class Report(Protocol):

@@ -31,7 +31,7 @@ def join() -> RedisBoard:
     try:
         board.announce_worker()
     except OSError as error:
-        raise InputError(f"{error.strerror}. Check REDIS_URL, and that Redis runs.") from None
+        raise InputError(f"{error.strerror}. Check that address, and that Redis runs.") from None
 
     def announce() -> None:
         while True:

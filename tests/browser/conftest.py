@@ -61,11 +61,8 @@ def catalog(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def site(serve, catalog, tmp_path_factory):
-    cache = tmp_path_factory.mktemp("cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: cache)
-        yield serve(catalog.opened, catalog.workspace.folder)
+def site(serve, catalog):
+    return serve(catalog.opened, catalog.workspace.folder)
 
 
 @pytest.fixture(scope="session")

@@ -18,12 +18,8 @@ def workspace(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def address(serve, workspace, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            "dashboard.jobs.queue.user_cache_path", lambda _: tmp_path_factory.mktemp("jobs")
-        )
-        return serve(workspace=workspace.folder)
+def address(serve, workspace):
+    return serve(workspace=workspace.folder)
 
 
 def field(page, path):

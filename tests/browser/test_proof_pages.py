@@ -16,12 +16,9 @@ def workspace(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def proving(serve, workspace, tmp_path_factory):
+def proving(serve, workspace):
     actors = {"planted": regulating(3, np.array([1.12, 1.07]), 3.0), "clean": regulating(3)}
-    cache = tmp_path_factory.mktemp("cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dashboard.jobs.queue.user_cache_path", lambda name: cache)
-        yield serve(Study("Planted", actors), workspace)
+    return serve(Study("Planted", actors), workspace)
 
 
 def enter(page, label, text):

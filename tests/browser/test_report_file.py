@@ -48,10 +48,7 @@ def test_the_report_draws_offline_and_users_names_stay_text(page, tmp_path):
     assert shown.tree.leaf_of(corners.mean(axis=0))[0] == int(rule.locator("th").inner_text())
 
 
-def test_the_options_stay_in_the_address_and_a_job_ends_in_a_download(
-    page, serve, monkeypatch, tmp_path
-):
-    monkeypatch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: tmp_path)
+def test_the_options_stay_in_the_address_and_a_job_ends_in_a_download(page, serve, tmp_path):
     page.goto(f"{serve(workspace=tmp_path)}/report?study=duel&sections=tree,log&against=duel")
     expect(page.locator("#report-subject")).to_contain_text("A report on defender")
     page.get_by_label("Time series").press("Space")

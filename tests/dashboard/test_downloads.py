@@ -14,11 +14,8 @@ from tests.report.samples import zoo
 
 
 @pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        folder = tmp_path_factory.mktemp("cache")
-        patch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: folder)
-        yield create_app(zoo()).server.test_client()
+def client():
+    return create_app(zoo()).server.test_client()
 
 
 @pytest.fixture

@@ -172,8 +172,7 @@ def test_a_log_without_an_actor_is_plotted_and_another_study_can_be_chosen():
     assert ask(study, "", {"do": "study", "value": "paper"})["failure"] == ""
 
 
-def test_a_long_build_that_is_gone_gives_way_to_the_pages_own_tree(monkeypatch, tmp_path):
-    monkeypatch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: tmp_path)
+def test_a_long_build_that_is_gone_gives_way_to_the_pages_own_tree():
     reply = ask(zoo(), f"build={'0' * 32}")
     assert "no longer known" in reply["notice"]
     assert (reply["failure"], "build=" in reply["query"]) == ("", False)

@@ -23,9 +23,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(root):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dashboard.jobs.queue.user_cache_path", lambda name: root / "cache")
-        yield create_server(workspace=root / "workspace")
+    return create_server(workspace=root / "workspace")
 
 
 def browser(server):
