@@ -134,9 +134,9 @@ def _opening(catalog: Catalog, key: str, agent: str | None = None) -> State:
     return State(catalog, study, view)
 
 
-@lru_cache(maxsize=64)
-def _collect(jobs: Jobs, job: str) -> None:
-    remember(jobs.result(job))
+@lru_cache(maxsize=4)
+def _result(jobs: Jobs, job: str) -> Any:
+    return jobs.result(job)
 
 
 @dataclass(frozen=True)
@@ -229,7 +229,7 @@ class Desk:
             reply["parts"] |= changes(self.controls, state, stamps)
             for job in (state.own.get(name, "").partition("-")[0] for name in self.job_names):
                 if jobs.status(job).state == "done":
-                    _collect(jobs, job)
+                    remember(_result(jobs, job))  # each time, since others' work displaces it
             worked = self.work_out(state)
             reply["parts"] |= changes(self.shared_results, worked.shown, stamps)
             reply["parts"] |= changes(self.results, worked, stamps)

@@ -113,7 +113,9 @@ def test_an_undecided_check_goes_on_in_a_job_that_other_inputs_cancel(ask, jobs,
     moved = ask(verify, started["query"], {"do": "low", "index": 0, "value": "0.81"})
     assert jobs.cancelled == ["job0"] and "job0" not in moved["query"]
     jobs.finish("job0")
-    assert "is proven" in ask(verify, started["query"])["text"]
+    for _ in range(2):  # also once other users' results have displaced it
+        attempts._SHELVES["small"].cache_clear()
+        assert "is proven" in ask(verify, started["query"])["text"]
     assert "is unknown" in ask(verify, f"{moved['query']}&longer=job0-any")["text"]
 
 
