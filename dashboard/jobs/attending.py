@@ -12,7 +12,7 @@ from typing import Any
 from core.errors import InputError
 from core.spread import Spread
 from dashboard.jobs.board import Board
-from dashboard.jobs.status import Report, Status
+from dashboard.jobs.status import WORKING, Report, Status
 
 BEAT_SECONDS = 0.15
 # How long a job waits for a full disk or for Redis: far longer if its result is to be stored.
@@ -51,7 +51,7 @@ class Reporter(_InTurn):
     """Posts the newest status from a thread. `on_cancel` may end the process from there."""
 
     def __init__(self, board: Board, job: str, on_cancel: Callable[[], Any] = lambda: 0) -> None:
-        self.board, self.job, self.status = board, job, Status("running", "Working…")
+        self.board, self.job, self.status = board, job, WORKING
         self._on_cancel, self._cancelled = on_cancel, False
         self._finished, self._thread = Event(), Thread(target=self._run, daemon=True)
 

@@ -15,7 +15,7 @@ from core.spread import Enough
 from dashboard.jobs import attending
 from dashboard.jobs.attending import Cancelled, Reporter, insist, packed
 from dashboard.jobs.redis_board import RedisBoard, connected
-from dashboard.jobs.status import CANCELLED, LOST, STARTING, Status
+from dashboard.jobs.status import CANCELLED, LOST, STARTING, WORKING, Status
 
 MOST_TRIES = 3
 _POLL_SECONDS = 0.05
@@ -189,6 +189,6 @@ class _Spread:
         """The first part that runs speaks for all."""
         statuses = [each.status for each in errands]
         done = sum(each.state == "done" for each in statuses)
-        first = next((each for each in statuses if each.state == "running"), STARTING)
+        first = next((each for each in statuses if each.state == "running"), WORKING)
         share = sum(each.share or 0 for each in statuses) / len(statuses)
         self.report(f"{first.message} ({done} of {len(statuses)} done)", share or None, first.live)

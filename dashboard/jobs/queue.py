@@ -188,13 +188,14 @@ def _hindrance() -> str:
 def _start_patrol(folder: Path) -> None:
     def patrol() -> None:
         said = ""
+        sleep(_PATROL_SECONDS)  # a worker that starts with the server has joined by then
         while redis_url():
             with suppress(OSError):
                 for mark in folder.glob("*/remote"):
                     Jobs(folder).status(mark.parent.name)
-            sleep(_PATROL_SECONDS)
             if (news := _hindrance()) != said:
                 _log.warning(news or "Jobs can run: a worker is in reach.")
                 said = news
+            sleep(_PATROL_SECONDS)
 
     Thread(target=patrol, daemon=True).start()

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from dashboard.jobs.attending import BEAT_SECONDS, Reporter, attend, do_the_work, patience_for
 from dashboard.jobs.folder import FolderBoard
-from dashboard.jobs.status import Status
+from dashboard.jobs.status import WORKING, Status
 
 
 def main(folder: str, job: str, limit: str) -> None:
@@ -24,7 +24,7 @@ def main(folder: str, job: str, limit: str) -> None:
                     lock.acquire(timeout=0)
                 if lock.is_locked:
                     try:
-                        report("Working…")
+                        report.show(WORKING)
                         return do_the_work(report)
                     finally:
                         lock.release()

@@ -29,6 +29,7 @@ class Status:
 
 
 STARTING = Status("queued", "Starting…")
+WORKING = Status("running", "Working…")
 CANCELLED = Status("cancelled", "Cancelled.")
 LOST = Status("failed", "The job's process stopped before it finished. Start it again.")
 UNKNOWN = Status("failed", "This job is no longer known. Start it again.")

@@ -18,6 +18,7 @@ from gunicorn.util import parse_address
 from core.grid.networks import MAX_GRID_BYTES
 from dashboard import server
 from dashboard.cli import main
+from dashboard.exchange import replying
 from tests.dashboard.processes import ROOT, fetch, free_port, running, web_line
 
 
@@ -117,6 +118,23 @@ def test_proxies_need_a_password_and_a_number(capsys, monkeypatch, proxies, fix)
     monkeypatch.setenv("VOLTLEAF_PROXIES", proxies)
     assert main(["serve", "--port", "0"]) == 2
     assert fix in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["REDIS_URL", "VOLTLEAF_JOBS"])
+def test_settings_with_which_no_job_could_run_are_refused_at_the_start(capsys, monkeypatch, name):
+    monkeypatch.setenv(name, "mistyped")
+    assert main(["serve", "--port", "0"]) == 2
+    assert name in capsys.readouterr().err
+    arbiter = Mock()
+    with pytest.raises(SystemExit):
+        gunicorn_settings(monkeypatch, **{name: "mistyped"})["on_starting"](arbiter)
+    assert name in str(arbiter.log.error.call_args)
+
+
+def test_a_page_that_fails_logs_its_view_without_the_ids_of_jobs(caplog):
+    with replying("verify", {"query": f"study=duel&longer={'c0ffee00' * 4}-ab"}):
+        raise RuntimeError
+    assert "study=duel&longer=ID-ab" in caplog.text
 
 
 def test_a_busy_port_gets_a_clear_error(capsys):

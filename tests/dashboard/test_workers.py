@@ -219,6 +219,15 @@ def test_a_job_that_no_worker_can_take_fails_with_the_reason(
     assert "cret" not in (status.message + caplog.text).replace("secret", "")
 
 
+def test_the_servers_log_says_unasked_that_the_secrets_differ(jobs, monkeypatch, caplog):
+    monkeypatch.setattr("dashboard.jobs.queue._PATROL_SECONDS", 0.05)
+    with monkeypatch.context() as patch:
+        patch.setenv("VOLTLEAF_SECRET", "another")
+        jobs.resume()
+        eventually(lambda: "the same VOLTLEAF_SECRET" in caplog.text)
+    eventually(lambda: "Jobs can run" in caplog.text)
+
+
 def test_a_worker_without_redis_says_what_to_set(cluster, monkeypatch, capsys):
     monkeypatch.setenv("REDIS_URL", f"redis://:wrong-{PASSWORD[:2]}@127.0.0.1:{cluster.port}")
     assert main(["worker"]) == 2
