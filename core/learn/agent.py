@@ -11,7 +11,7 @@ from core.grid.rewards import REWARD_SCALE, TYPICAL_DEVIATION
 from core.grid.scenario import Role
 from core.grid.signals import action_ranges, side_signature
 from core.learn.ddpg import Batch, Learner, Sizes
-from core.learn.resumed import CRITIC_FIRST, Resumed, ResumedLearner, Units
+from core.learn.resumed import CRITIC_FIRST, Resumed, Units, rising_rate
 from core.learn.start import start_of
 
 BATCH_SIZE = 128
@@ -40,9 +40,8 @@ class Agent:
         tries_opposite = settings.try_opposite and role == "attacker"
         parts = sizes, side.discount, settings, rng, tries_opposite
         units = Units(centre, spread, self._middle, self._half)
-        self._learner = (
-            ResumedLearner(Resumed(start.actor, units, rng), *parts) if start else Learner(*parts)
-        )
+        resumed = start and Resumed(start.actor, units, rng)
+        self._learner = Learner(*parts, resumed, rising_rate) if resumed else Learner(*parts)
         self._states = np.zeros((MEMORY_STEPS, runs, sizes.state))
         self._actions = np.zeros((MEMORY_STEPS, runs, sizes.actions))
         self._rewards = np.zeros((MEMORY_STEPS, runs))

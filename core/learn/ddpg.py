@@ -8,6 +8,7 @@ Departures from the papers:
   By gradient alone, most attackers settle on one limit and never find the oscillation.
 """
 
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -66,6 +67,16 @@ class Sizes(NamedTuple):
     actions: int
 
 
+@torch.no_grad()
+def _random_actor(sizes: Sizes, hidden: Sequence[int], rng: np.random.Generator) -> Perceptron:
+    actor = Perceptron.random((sizes.inputs, *hidden, sizes.actions), rng)
+    # Neighbouring voltages move together, so training never corrects a response to their
+    # difference. Start with little of it.
+    sensors = actor.parameters[0][: sizes.sensors]
+    sensors.lerp_(sensors[:1].clone(), 1 - SENSOR_SPREAD)
+    return actor
+
+
 class Learner:
     def __init__(
         self,
@@ -74,16 +85,15 @@ class Learner:
         settings: Training,
         rng: np.random.Generator,
         tries_opposite: bool,
+        actor: Perceptron | None = None,
+        rate_share: Callable[[int], float] = lambda updates: 1.0,
     ) -> None:
+        """`actor` replaces a random one. `rate_share` scales its rate; at 0 it stays as it is."""
+        self._rate, self._rate_share = settings.actor_rate, rate_share
         self._tries_opposite = tries_opposite
         self._inputs, self._discount, self._rng = sizes.inputs, discount, rng
         self._td3, self._penalty = settings.algorithm == "td3", settings.saturation_penalty
-        self.actor = Perceptron.random((sizes.inputs, *settings.hidden, sizes.actions), rng)
-        with torch.no_grad():
-            # Neighbouring voltages move together, so training never corrects a response to their
-            # difference. Start with little of it.
-            sensors = self.actor.parameters[0][: sizes.sensors]
-            sensors.lerp_(sensors[:1].clone(), 1 - SENSOR_SPREAD)
+        self.actor = actor or _random_actor(sizes, settings.hidden, rng)
         self._critics = [
             Perceptron.random((sizes.state + sizes.actions, *CRITIC_HIDDEN, 1), rng)
             for _ in range(2 if self._td3 else 1)
@@ -114,7 +124,9 @@ class Learner:
         self._updates += 1
         if self._td3 and self._updates % TD3_DELAY:
             return
-        self._improve_actor(states)
+        if (share := self._rate_share(self._updates)) > 0:
+            self._actor_adam.param_groups[0]["lr"] = share * self._rate
+            self._improve_actor(states)
         with torch.no_grad():
             torch._foreach_lerp_(self._targets, self._live, TARGET_RATE)
 

@@ -15,8 +15,7 @@ from torch import Tensor
 from core.actor.network import Actor, Layer
 from core.arrays import Floats
 from core.errors import InputError
-from core.grid.scenario import Training
-from core.learn.ddpg import Learner, Perceptron, Sizes
+from core.learn.ddpg import Perceptron
 
 CRITIC_FIRST, RAMP_UPDATES = 400, 200
 # The most that the scaled action moves, on average, if every trained value moves by 1.
@@ -114,26 +113,6 @@ def _activated(value: Tensor, layer: Layer, own: list[Tensor]) -> Tensor:
     return clipped + leak * (value - low).clamp(max=0) if layer.leak.any() else clipped
 
 
-class ResumedLearner(Learner):
-    actor: Resumed
-
-    def __init__(
-        self,
-        actor: Resumed,
-        sizes: Sizes,
-        discount: float,
-        settings: Training,
-        rng: np.random.Generator,
-        tries_opposite: bool,
-    ) -> None:
-        super().__init__(sizes, discount, settings, rng, tries_opposite)
-        critics = slice(len(self.actor.parameters), None)
-        self.actor, self._target_actor, self._rate = actor, actor.frozen_copy(), settings.actor_rate
-        self._actor_adam = torch.optim.Adam(actor.parameters, self._rate, fused=True)
-        self._live = actor.parameters + self._live[critics]
-        self._targets = self._target_actor.parameters + self._targets[critics]
-
-    def _improve_actor(self, states: Tensor) -> None:
-        if (share := min((self._updates - CRITIC_FIRST) / RAMP_UPDATES, 1)) > 0:
-            self._actor_adam.param_groups[0]["lr"] = share * self._rate
-            super()._improve_actor(states)
+def rising_rate(updates: int) -> float:
+    """The share of its rate at which a resumed actor learns."""
+    return min(max(updates - CRITIC_FIRST, 0) / RAMP_UPDATES, 1)
