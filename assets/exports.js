@@ -1,5 +1,5 @@
-// The browser's end of dashboard/downloads.py, for the Export menu and the Report page. A small
-// file is the answer to its request. A large one is a job, which outlives a reload of this tab.
+// The browser's end of dashboard/downloads.py, for the Export menu, the Report page and the Library.
+// A small file is the answer to its request. A large one is a job, which outlives a reload.
 (() => {
   const callbacks = (window.dash_clientside ??= {});
   const KEPT = "voltleaf-export";
@@ -75,7 +75,7 @@
 
   document.addEventListener("click", (event) => {
     const { target } = event;
-    if (target.matches?.('#export-menu a[href*="/export/"]')) {
+    if (target.matches?.('#export-menu a[href*="/export/"], #library .downloads a')) {
       event.preventDefault();
       start(target.textContent, target.href);
     } else if (target.matches?.("#report .downloads button")) {

@@ -8,7 +8,7 @@ from dataclasses import replace
 from io import BytesIO
 from typing import Any, NamedTuple
 
-from flask import Flask, Response, abort, jsonify, request, send_file
+from flask import Flask, Response, abort, make_response, request, send_file
 from werkzeug.utils import secure_filename
 
 from core.errors import InputError
@@ -42,6 +42,9 @@ class _Slow(NamedTuple):
     arguments: tuple[Any, ...]
 
 
+Prepared = File | _Slow
+
+
 def standing(shown: Explanation) -> dict[str, str]:
     """What sets this tree apart from the actor's exact one: a word for file names, and a line."""
     tree, found = shown.tree, {}
@@ -63,7 +66,7 @@ def work(report: Report, slow: _Slow) -> File:
     return File(slow.name, slow.write(report, *slow.arguments))
 
 
-def _prepared(catalog: Catalog, name: str, query: str, notes: str) -> File | _Slow:
+def _prepared(catalog: Catalog, name: str, query: str, notes: str) -> Prepared:
     shown, suffix = explain(*chosen(catalog, query)), name[name.index(".") :]
     filename = secure_filename("-".join([shown.view.agent, *standing(shown), name])).lstrip("-")
     if name in REPORTS:
@@ -75,6 +78,10 @@ def _prepared(catalog: Catalog, name: str, query: str, notes: str) -> File | _Sl
     if shown.view.before_limit:  # a file can be renamed, so it says this inside too
         shape = f"{tree.origin.shape}. {_BEFORE_LIMIT}"
         tree = replace(tree, origin=replace(tree.origin, shape=shape))
+    return tree_file(filename, tree, suffix)
+
+
+def tree_file(filename: str, tree: Tree, suffix: str) -> Prepared:
     if tree.tests.size + tree.maps.size > _MOST_NUMBERS.get(suffix, float("inf")):
         return _Slow(filename, _write_tree, (tree, suffix))
     return File(filename, FORMATS[suffix].write(tree))
@@ -88,25 +95,30 @@ def _refused(reason: object) -> Response:
     return Response(str(reason), 400, mimetype="text/plain")
 
 
+def answered(prepare: Callable[[], Prepared], other_ways: str) -> Response:
+    """The file, or the job that writes it. Only a POST starts one; a GET is told `other_ways`."""
+    try:
+        if isinstance(file := prepare(), File):
+            return _sent(file)
+        if request.method == "POST":
+            return make_response({"job": Jobs().start(work, file)}, 202)
+    except InputError as error:
+        return _refused(error)
+    return _refused(f"Too large to write at once. Use {other_ways}")
+
+
 def register(server: Flask, catalog: Catalog) -> None:
     @server.route("/export/<name>", methods=["GET", "POST"])
-    def export(name: str) -> Response | tuple[Response, int]:
-        """The view and the report's choices are in the address. Only a POST starts a job."""
+    def export(name: str) -> Response:
+        """The view and the report's choices are in the address."""
         if name not in REPORTS | TREES:
             abort(404)
         notes = request.get_json() if request.method == "POST" else ""
         if not isinstance(notes, str):
             abort(400)
-        try:
-            file = _prepared(catalog, name, request.query_string.decode(errors="replace"), notes)
-            if isinstance(file, File):
-                return _sent(file)
-            if request.method == "POST":
-                return jsonify(job=Jobs().start(work, file)), 202
-        except InputError as error:
-            return _refused(error)
-        command = f"voltleaf {name.partition('.')[0]} -o {name}"
-        return _refused(f"Too large to write at once. Use the Export menu, or {command}")
+        query = request.query_string.decode(errors="replace")
+        other_ways = f"the Export menu, or voltleaf {name.partition('.')[0]} -o {name}"
+        return answered(lambda: _prepared(catalog, name, query, notes), other_ways)
 
     @server.get("/export/job/<job>")
     def finished_export(job: str) -> Response:

@@ -6,6 +6,7 @@ import numpy as np
 
 from core.report import wording
 from core.report.rule_list import MOST_ROWS
+from core.report.wording.approximation import BLURRED, unlisted_note
 from core.report.wording.cards import leaf_formula
 from core.report.wording.conditions import TERMS_IN_A_NODE
 from core.report.wording.numbers import at_most, counted, number
@@ -32,6 +33,15 @@ def makeup(version: Version, tree: Tree) -> str:
     if version["kind"] == "exact":
         return f"It has {size}, and is the actor's exact tree."
     return f"It has {size}, {KINDS[version['kind']].lower()}: {wording.accuracy(tree)}."
+
+
+def own_rules(tree: Tree, label: str) -> list[str]:
+    """A line for each override, oldest first."""
+    return [unlisted_note(tree)] * tree.has_unlisted_overrides + [
+        f"{label}: where {each.where}, {' and '.join(map(str, each.actions))}"
+        + BLURRED * each.simplified
+        for each in tree.overrides
+    ]
 
 
 def tally(review: dict[str, Any]) -> str:

@@ -11,10 +11,12 @@ from core.actor.network import Actor
 from core.actor.signature import Signature
 from core.errors import InputError
 from core.formula.logic import conjuncts
+from core.formula.parse import parse
 from core.proof.check import check_all
+from core.proof.claims import Holds
 from core.proof.compare import compare
 from core.proof.decide import DEFAULT_SECONDS
-from core.proof.properties import Property, Requirement, completed
+from core.proof.properties import Property, Requirement, claim_of, completed
 from core.proof.result import overall
 from core.tree.domain import Domain
 from core.tree.model import Tree
@@ -49,6 +51,13 @@ def review(
         "difference": difference,
         "notes": notes,
     }
+
+
+def check_wording(properties: Iterable[Requirement], signature: Signature) -> None:
+    """Refuse a mistake in a property before the long work of making the tree that it is for."""
+    for each in properties:
+        if isinstance(claim := claim_of(each, signature), Holds):
+            parse(claim.formula, signature)
 
 
 def distinct(properties: Iterable[Requirement]) -> list[Property]:

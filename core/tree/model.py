@@ -1,5 +1,6 @@
 """The tree that both engines return: flat arrays, with no Python object per node."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,6 +44,10 @@ class Override:
     actions: tuple[float | str, ...]
     simplified: bool = False
 
+    @classmethod
+    def typed(cls, where: str, actions: Iterable[float | str]) -> "Override":
+        return cls(where, tuple(each if isinstance(each, str) else float(each) for each in actions))
+
 
 @dataclass(frozen=True)
 class Approximation:
@@ -51,7 +56,7 @@ class Approximation:
     For argmax, `bound` is a share of the domain, `share` is the exact share that differs, and
     `peak` lies in the largest cell that does. `share` is None after simplifying twice.
     An `edited` tree holds an operator's own rules, so it departs from the actor on purpose.
-    `overrides` are all of them, oldest first; or none, if the tree's file did not list them.
+    `overrides` are those rules, oldest first. Older ones may be `unlisted`, if a file lacked them.
     """
 
     bound: float
@@ -59,6 +64,7 @@ class Approximation:
     share: float | None = None
     edited: bool = False
     overrides: tuple[Override, ...] = ()
+    unlisted: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +108,10 @@ class Tree:
     @property
     def overrides(self) -> tuple[Override, ...]:
         return self.approximation.overrides if self.approximation else ()
+
+    @property
+    def has_unlisted_overrides(self) -> bool:
+        return self.approximation is not None and self.approximation.unlisted
 
     @property
     def nodes(self) -> Nodes:

@@ -56,16 +56,15 @@ def override(tree: Tree, condition: str, action: Action | Sequence[Action]) -> T
     if edit.worst is None:
         raise InputError(f"No input of the tree's domain meets {condition}. Check the numbers.")
     kinds, tests, maps = _flattened(root)
-    typed = tuple(each if isinstance(each, str) else float(each) for each in each_action(action))
-    # A list that lacked the earlier overrides would pass for the whole.
-    overrides = (*tree.overrides, Override(condition, typed))
-    overrides = () if tree.edited and not tree.overrides else overrides
+    overrides = (*tree.overrides, Override.typed(condition, each_action(action)))
     return replace(
         tree,
         kinds=np.array(kinds, dtype=np.int8),
         tests=np.array(tests).reshape(-1, tree.tests.shape[1]),
         maps=np.array(maps),
-        approximation=replace(edit.approximation(), overrides=overrides),
+        approximation=replace(
+            edit.approximation(), overrides=overrides, unlisted=tree.has_unlisted_overrides
+        ),
     )
 
 

@@ -1,6 +1,6 @@
 """Trees as JSON, without loss."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ def tree_to_json(tree: Tree) -> bytes:
     approximation = tree.approximation and asdict(tree.approximation)
     if approximation and not tree.overrides:
         del approximation["overrides"]
+    if approximation and not (tree.overrides and tree.has_unlisted_overrides):
+        del approximation["unlisted"]
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -85,14 +87,15 @@ def _approximation(fields: dict[str, Any] | None, inputs: int) -> Approximation 
     share = None if fields["share"] is None else float(fields["share"])
     overrides = tuple(map(_override, fields.get("overrides", ())))
     edited = fields.get("edited") is True or bool(overrides)
-    return Approximation(float(fields["bound"]), peak, share, edited, overrides)
+    unlisted = fields.get("unlisted") is True or (edited and not overrides)
+    return Approximation(float(fields["bound"]), peak, share, edited, overrides, unlisted)
 
 
 def _override(fields: dict[str, Any]) -> Override:
     if not isinstance(fields["where"], str) or not isinstance(fields["actions"], list):
         raise ValueError("an override lacks its region or its actions")
-    actions = tuple(each if isinstance(each, str) else float(each) for each in fields["actions"])
-    return Override(fields["where"], actions, fields["simplified"] is True)
+    typed = Override.typed(fields["where"], fields["actions"])
+    return replace(typed, simplified=fields["simplified"] is True)
 
 
 def _read(document: dict[str, Any]) -> Tree:

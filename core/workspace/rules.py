@@ -5,7 +5,7 @@ events only grow. It uses no other item, so deleting an actor never deletes an a
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
@@ -14,15 +14,16 @@ import orjson
 from numpy.typing import ArrayLike
 
 from core.actor.network import Actor
+from core.actor.signature import Meaning
 from core.errors import InputError
 from core.proof.decide import DEFAULT_SECONDS
 from core.proof.properties import Property, Requirement
 from core.study.approval import distinct, lapses
-from core.tree.model import Tree
+from core.study.basis import Basis
+from core.tree.model import Override, Tree
 from core.tree.override import override
-from core.tree.own_action import Action
+from core.tree.own_action import Action, each_action
 from core.tree.storage import tree_from_json, tree_to_json
-from core.workspace.basis import Basis
 from core.workspace.items import checked_name, entry_of, new_entry
 from core.workspace.library import Workspace
 from core.workspace.storage import Entries, Storage
@@ -59,8 +60,9 @@ class Repository:
             entry = _named(entries, name)
             if number is None and entry["in_force"] is None:
                 raise InputError(f"No version of {name} is approved. Approve one, or name one.")
-            number = _version(entry, entry["in_force"] if number is None else number)["number"]
-            return tree_from_json(self._storage.get(entry["extras"][_file(number)]))
+            version = _version(entry, entry["in_force"] if number is None else number)
+            tree = tree_from_json(self._storage.get(entry["extras"][_file(version["number"])]))
+        return _with_overrides(tree, entry, version)
 
     def properties(self, name: str, more: Iterable[Requirement] = ()) -> list[Property]:
         """`more`, then the properties of the set's last version if there is one, each once."""
@@ -74,8 +76,8 @@ class Repository:
             return Basis(name)
         id, number = next(id for id in entries if entries[id] is entry), entry["in_force"]
         tree = self.tree(name, number) if number else None
-        overrides = _version(entry, number)["overrides"] if number else ()
-        return Basis(name, id, number, tree, overrides, self.properties(name))
+        meaning = Meaning(**entry["versions"][-1]["meaning"])
+        return Basis(name, id, number, tree, self.properties(name), meaning)
 
     def rename(self, name: str, new: str) -> None:
         """Its versions, decisions and approval stay as they are."""
@@ -89,30 +91,22 @@ class Repository:
         properties: Sequence[Requirement] | None = None,
         comment: str = "",
         seconds: float | None = DEFAULT_SECONDS,
-        overrides: Sequence[tuple[str, Any]] = (),
     ) -> Record:
-        """Keep a reviewed candidate; the first makes the set. `properties` None are the last ones.
+        """Keep a reviewed candidate; the first makes the set.
 
-        `overrides` records the regions and actions that `tree` was edited with.
+        `properties` None are the last version's.
         """
         basis, comment = self.basis(name), checked_comment(comment)
-        return self.record(basis, tree, basis.review(tree, properties, seconds), comment, overrides)
+        return self.record(basis, tree, basis.review(tree, properties, seconds), comment)
 
-    def record(
-        self,
-        basis: Basis,
-        tree: Tree,
-        found: Record,
-        comment: str = "",
-        overrides: Sequence[tuple[str, Any]] = (),
-    ) -> Record:
+    def record(self, basis: Basis, tree: Tree, found: Record, comment: str = "") -> Record:
         """Keep a candidate with its `basis.review`, also if the set has been renamed since."""
         kind = "edited" if tree.edited else "approximate" if tree.approximation else "exact"
         version = {
             "kind": kind,
             "leaf_count": tree.leaf_count,
             "error_bound": tree.error_bound,
-            "overrides": _plain(overrides),
+            "overrides": [(each.where, each.actions) for each in tree.overrides],
             "actor": tree.origin.digest,
             "meaning": asdict(tree.signature.meaning),
             "inputs": [each.name for each in tree.signature.inputs],
@@ -143,8 +137,7 @@ class Repository:
     ) -> Record:
         """A new candidate: that version, with the operator's own rule on a region."""
         edited = override(self.tree(name, number), condition, action)
-        overrides = [*self.version(name, number)["overrides"], (condition, action)]
-        return self.propose(name, edited, None, comment, seconds, overrides)
+        return self.propose(name, edited, None, comment, seconds)
 
     def review(
         self,
@@ -228,6 +221,20 @@ class Repository:
             reasons = lapses(self.tree(name, number), actor, box, where)
         kind = number and self.version(name, number)["kind"]
         return {"applies": not reasons, "version": number, "kind": kind, "reasons": reasons}
+
+
+def _with_overrides(tree: Tree, entry: Record, version: Record) -> Tree:
+    """Where the stored tree does not list its overrides, its version may."""
+    if tree.overrides or not (tree.approximation and version["overrides"]):
+        return tree
+    overrides = (Override.typed(where, each_action(then)) for where, then in version["overrides"])
+    # It may descend from an edited tree that was proposed without its list.
+    unlisted = any(
+        (each["actor"], each["kind"], each["overrides"]) == (version["actor"], "edited", [])
+        for each in entry["versions"][: version["number"]]
+    )
+    listed = replace(tree.approximation, overrides=tuple(overrides), unlisted=unlisted)
+    return replace(tree, approximation=listed)
 
 
 def _plain(value: Any) -> Any:

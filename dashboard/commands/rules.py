@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from core.errors import InputError
+from core.report.exports import FORMATS
 from dashboard.commands.check import DomainOptions, Requirements, Seconds
+from dashboard.commands.files import check_output
 from dashboard.commands.frame import Outcome, Status, progress
 from dashboard.commands.options import ActorOptions, Agent
 
@@ -53,7 +55,7 @@ class Decision:
         float | None, Option(metavar="SIZE", help="propose: simplify to this error first.")
     ] = None
     out: Annotated[
-        Path | None, Option("-o", "--out", metavar="FILE", help="export: the tree's JSON file.")
+        Path | None, Option("-o", "--out", metavar="FILE", help=f"export: as {', '.join(FORMATS)}.")
     ] = None
 
 
@@ -125,7 +127,8 @@ def rules(
             version = _decided(store, verb, name, int(target), decision, seconds)
     reviewed = verb in (Verb.PROPOSE, Verb.REVIEW, Verb.OVERRIDE)
     status = _STATUS.get(version["review"]["verdict"], Status.DONE) if reviewed else Status.DONE
-    return Outcome(_version_lines(name, version), version, status)
+    tree = store.tree(name, version["number"])
+    return Outcome(_version_lines(name, version, tree), version, status)
 
 
 def _decided(
@@ -182,13 +185,13 @@ def _standing(
 
 
 def _exported(tree: "Tree", out: Path | None) -> Outcome:
-    from core.tree.storage import tree_to_json
-
-    if out is None or out.suffix.lower() != ".json":
+    if out is None:
         raise InputError("Name the file with -o, such as -o rules.json.")
+    check_output(out, FORMATS, [])
+    content = FORMATS[out.suffix.lower()].write(tree)
     try:
         with out.open("xb") as file:
-            file.write(tree_to_json(tree))
+            file.write(content)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Choose another name.") from error
     return Outcome([f"Wrote {out}"], {"file": str(out)})
@@ -210,15 +213,14 @@ def _listed(store: "Repository", name: str | None) -> Outcome:
     return Outcome(lines, {"versions": versions})
 
 
-def _version_lines(name: str, version: dict[str, Any]) -> list[str]:
+def _version_lines(name: str, version: dict[str, Any], tree: "Tree") -> list[str]:
+    from core.report.versions import own_rules
     from core.report.wording import counted, number
 
     found, unit = version["review"], version["meaning"]["unit"]
     size = counted(version["leaf_count"], "rule")
     lines = [f"{name}, version {version['number']}: {version['state']}; {version['kind']}, {size}."]
-    for region, action in version["overrides"]:
-        actions = action if isinstance(action, list) else [action]
-        lines.append(f"Own rule: where {region}, {' and '.join(map(str, actions))}")
+    lines += own_rules(tree, "Own rule")
     if (change := found["difference"]) and change["upper_bound"] == 0:
         lines.append(f"It acts as version {found['against']} does.")
     elif change:

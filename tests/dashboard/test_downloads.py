@@ -6,10 +6,15 @@ import pytest
 from core.report.document.subject import Subject
 from core.report.explanation import explain
 from core.report.view import read_view
+from core.tree.build import build_tree
+from core.workspace import Workspace
+from core.workspace.rules import Repository
+from dashboard import downloads
 from dashboard.app import create_app
 from dashboard.catalog import Catalog
 from dashboard.jobs.queue import Jobs
 from dashboard.reporting import Choices, gathered
+from tests.nets import random_actor
 from tests.report.samples import zoo
 
 
@@ -59,6 +64,18 @@ def test_a_job_carries_its_scenario_as_data_and_the_proofs_that_are_done(tmp_pat
     assert list(commission.scenario) == ["scenario.toml"]
     assert "proven" in verdicts & {result.verdict for result in known.values()}
     assert b"pathlib" not in pickle.dumps((commission, known))
+
+
+def test_a_large_version_in_the_library_is_written_by_a_job(tmp_path, started, monkeypatch):
+    store = Repository(Workspace(tmp_path))
+    store.propose("F", build_tree(random_actor((2, 3, 1), 1, "clip"), [(0.8, 1.2)] * 2))
+    client = create_app(None, tmp_path).server.test_client()
+    address = f"/library/rules/{store.basis('F').id}/1/csv"
+    small = client.get(address).data
+    monkeypatch.setitem(downloads._MOST_NUMBERS, ".csv", 1)
+    assert client.post(address).json == {"job": "id"}
+    work, order = pickle.loads(started[0])
+    assert work(lambda _: None, order) == ("F-version-1-exact.csv", small)
 
 
 def test_a_tree_before_the_limit_says_so_inside_the_file(client):

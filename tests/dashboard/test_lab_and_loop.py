@@ -19,7 +19,6 @@ from core.report.figures import loop as figures
 from core.report.training import verdict
 from core.report.view import read_view
 from core.tree.build import build_tree
-from core.tree.storage import tree_to_json
 from core.workspace.rules import Repository
 from dashboard.catalog import Catalog
 from dashboard.pages.lab import scenario_form, sources, starting
@@ -95,19 +94,19 @@ def test_the_agent_starts_from_a_set_and_its_last_candidate_waits_there(
     catalog, monkeypatch, rules
 ):
     brief = {"training.updates": "4", "training.checkpoints": "2", "training.hidden": "3"}
+    monkeypatch.setattr("core.learn.arl.run.default_properties", lambda *_: ["act_0 >= -2"])
     key, _ = short_run(catalog, monkeypatch, brief, "lab-run-arl", rules=rules.id)
     store = Repository(catalog.workspace)
     last = store.versions(rules.name)[-1]
     assert (last["number"], last["state"], last["review"]["against"]) == (3, "candidate", 2)
     assert last["actor"] == catalog.study(key).actors["defender"].digest
-    assert last["overrides"] == rules.overrides
+    assert last["overrides"] == [["V4 < 0.99", ["raise 1"]]]
     assert store.tree(rules.name, 3).predict([[0.98, 1.0]]) == pytest.approx(1)
-    assert last["review"]["results"][0]["property"] == rules.properties[0]
-    assert catalog.extras(key)["arl-rules.json"] == tree_to_json(rules.tree)
+    assert last["review"]["results"][1]["property"] == rules.properties[0]
     monkeypatch.setattr("dashboard.pages.library.candidates.QUICK_SECONDS", 60)
     assert proposing.offer(catalog, key, "2").place["rules"] == rules.id
-    assert store.version(rules.name, 4)["overrides"] == rules.overrides
-    with pytest.raises(InputError, match="is incremental, and its side is absolute"):
+    assert store.version(rules.name, 4)["overrides"] == last["overrides"]
+    with pytest.raises(InputError, match="cannot mean the same"):
         short_run(
             catalog, monkeypatch, {"defender.mode": "absolute"}, "lab-run-arl", rules=rules.id
         )

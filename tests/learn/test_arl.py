@@ -7,12 +7,16 @@ import pytest
 
 import core
 from core.errors import InputError
+from core.grid.controllers import integral
 from core.grid.model import Grid
 from core.grid.scenario import load_scenario, save_scenario
-from core.learn.arl import Run, Settings, run_arl
+from core.learn.arl import Run, Settings, run_arl, train_arl
 from core.learn.arl.discriminator import Discriminator, Forecast, Proposal, WorldModel, pt1
-from core.learn.arl.extraction import default_properties, first_rules
+from core.learn.arl.extraction import check_settings, default_properties, extracted, first_rules
 from core.learn.curriculum import learn
+from core.study.approval import distinct
+from core.study.basis import Basis
+from core.tree.override import override
 from core.workspace import Workspace
 from core.workspace.rules import Repository
 from dashboard.cli import main
@@ -153,13 +157,38 @@ def test_the_command_writes_a_study_and_leaves_approval_to_the_operator(quick, g
     assert not list((tmp_path / "out").glob("arl*"))
 
 
+def test_the_first_rules_own_overrides_go_over_every_candidate_once(grid):
+    rule = "V4 < 0.9", "raise 1.5"
+    tree = override(first_rules(grid, Settings()), *rule)
+    for settings in (Settings(tree), Settings(tree, overrides=[rule])):
+        candidate = extracted(integral(grid, "defender"), settings)
+        assert candidate.overrides == tree.overrides
+
+
 @pytest.mark.parametrize("other", [{"sign": "absorbs"}, {"unit": "kvar"}, {"mode": "setpoint"}])
-def test_an_override_is_not_carried_to_a_learner_whose_action_means_something_else(grid, other):
-    tree, overrides = first_rules(grid, Settings()), [("V4 < 0.9", 1.0)]
-    assert first_rules(grid, Settings(tree, overrides=overrides)) is tree
-    signature = replace(tree.signature, meaning=replace(tree.signature.meaning, **other))
-    with pytest.raises(InputError, match="cannot mean the same"):
-        first_rules(grid, Settings(replace(tree, signature=signature), overrides=overrides))
+def test_numbers_are_not_carried_to_a_learner_whose_action_means_something_else(grid, other):
+    tree = first_rules(grid, Settings())
+    meaning = replace(tree.signature.meaning, **other)
+    tree = replace(tree, signature=replace(tree.signature, meaning=meaning))
+    check_settings(PLAN, Settings(tree))
+    basis = Basis("F", "id", 1, tree, distinct(["act_0 <= 1"]), meaning)
+    for settings in (Settings(override(tree, "V4 < 0.9", 1.0)), Settings(behind=basis)):
+        with pytest.raises(InputError, match="cannot mean the same"):
+            check_settings(PLAN, settings)
+
+
+@pytest.mark.parametrize(
+    "typo",
+    [
+        {"properties": ["V7 <= 1"]},
+        {"behind": Basis("F", properties=distinct(["V7 <= 1"]))},
+        {"overrides": [("V7 < 0.9", 1)]},
+    ],
+)
+def test_a_typo_is_refused_before_anything_is_trained_or_made(typo, tmp_path):
+    with pytest.raises(InputError, match="V7"):
+        train_arl(PLAN, None, tmp_path / "out", Run(Settings(**typo)))
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("bad", [{"band": (97, 103)}, {"load_error": 10}, {"properties": []}])

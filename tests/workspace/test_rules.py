@@ -8,6 +8,8 @@ import core
 from core.actor.signature import Meaning
 from core.actor.writer import save_actor
 from core.errors import InputError
+from core.tree.model import Override
+from core.tree.storage import tree_from_json, tree_to_json
 from core.workspace import Workspace
 from core.workspace.rules import Repository
 from dashboard.cli import main
@@ -100,12 +102,38 @@ def test_the_command_walks_from_proposal_to_export(tmp_path, capsys):
         (0, "override", "F", 1, "--when", "obs_0 < 0.9", "--then", "0.25"),
         (0, "export", "F", 2, "-o", out),
         (2, "export", "F", 1, "-o", out),
+        (0, "export", "F", 2, "-o", out.with_suffix(".c")),
+        (2, "export", "F", 2, "-o", out.with_suffix(".txt")),
         (2, "show", "F", 3),
         (0, "list", "F"),
     ]:
         assert main(["rules", *map(str, words), "--workspace", str(tmp_path / "space")]) == status
     assert "Own rule: where obs_0 < 0.9, 0.25" in capsys.readouterr().out
     assert core.load_tree(out).predict([0.85, 1]) == 0.25
+    assert "Override 1: where obs_0 < 0.9" in out.with_suffix(".c").read_text()
+
+
+def test_overrides_travel_with_the_tree_into_another_set(store):
+    store.edit("Feeder", 1, "obs_0 < 0.9", 0.25)
+    assert store.propose("Other", store.tree("Feeder", 2))["overrides"] == [["obs_0 < 0.9", [0.25]]]
+
+
+def test_a_version_supplies_the_overrides_that_its_stored_tree_lacks(store, monkeypatch):
+    def without_overrides(tree):
+        document = json.loads(tree_to_json(tree))
+        for key in ("overrides", "unlisted"):
+            document["approximation"].pop(key, None)
+        return json.dumps(document).encode()
+
+    monkeypatch.setattr("core.workspace.rules.tree_to_json", without_overrides)
+    store.edit("Feeder", 1, "obs_0 < 0.9", 0.25)
+    whole = store.tree("Feeder", 2)
+    store.propose("Other", tree_from_json(without_overrides(whole)))
+    store.edit("Other", 1, "obs_0 > 1.1", "-0.25")
+    part = store.tree("Other", 2)
+    assert whole.overrides == (Override("obs_0 < 0.9", (0.25,)),)
+    assert part.overrides == (Override("obs_0 > 1.1", ("-0.25",)),)
+    assert (whole.has_unlisted_overrides, part.has_unlisted_overrides) == (False, True)
 
 
 def test_an_approval_does_not_apply_to_an_actor_with_more_inputs(store):

@@ -4,13 +4,17 @@ from copy import copy
 
 import numpy as np
 
-from core.actor.network import Actor
+from core.actor.network import Actor, Layer, Squash
+from core.actor.signature import Meaning
 from core.errors import InputError
 from core.grid.controllers import CONTROLLERS, integral
 from core.grid.model import Grid
-from core.grid.signals import side_signature
+from core.grid.players import Player
+from core.grid.scenario import Scenario
+from core.grid.signals import action_ranges, side_signature
 from core.learn.arl.records import Settings
-from core.proof.properties import Requirement, claim_of
+from core.proof.properties import Requirement
+from core.study.approval import check_wording
 from core.tree.build import build_tree
 from core.tree.model import Tree
 from core.tree.override import MOST_LEAVES, override
@@ -28,18 +32,16 @@ def extracted(actor: Actor, settings: Settings) -> Tree:
 
 
 def _overridden(tree: Tree, settings: Settings) -> Tree:
-    for region, action in settings.overrides:
-        tree = override(tree, region, action)
+    for each in settings.all_overrides:
+        tree = override(tree, each.where, each.actions)
     return tree
 
 
 def first_rules(grid: Grid, settings: Settings) -> Tree | None:
+    if settings.first_tree:
+        return settings.first_tree
     steps = grid.scenario.defender.mode == "incremental"
-    rules = settings.rules or ("integral" if steps else "droop")
-    if isinstance(rules, Tree):
-        if settings.overrides:
-            _check_same_meaning(rules, grid)
-        return rules
+    rules = str(settings.rules or ("integral" if steps else "droop"))
     if rules == "none":
         return None
     if rules not in CONTROLLERS:
@@ -77,24 +79,34 @@ def _gentle_integral(grid: Grid) -> Actor:
     return integral(gentle, "defender")
 
 
-def _check_same_meaning(rules: Tree, grid: Grid) -> None:
-    """An override is a number in its tree's terms, and goes over the learner's trees as it is."""
-    own, learner = rules.signature.meaning, side_signature(grid, grid.scenario.defender).meaning
+def check_settings(scenario: Scenario, settings: Settings) -> None:
+    """Refuse before training what would fail, or mean something else, on the learner's trees."""
+    signature, basis = side_signature(scenario, scenario.defender), settings.behind
+    if tree := settings.first_tree:
+        Player(scenario, "defender", tree)
+        if settings.all_overrides:
+            _check_same_meaning(tree.signature.meaning, signature.meaning, "an override")
+    if basis and basis.meaning and basis.properties:
+        _check_same_meaning(basis.meaning, signature.meaning, "a property")
+    check_wording([*(settings.properties or ()), *(basis.properties if basis else ())], signature)
+    if settings.all_overrides:
+        weight = np.zeros((len(signature.outputs), len(signature.inputs)))
+        idle = Layer.of(weight, weight[:, 0], *np.transpose(action_ranges(scenario.defender)))
+        try:
+            extracted(Actor((idle,), Squash(), signature), settings)
+        except InputError as error:
+            raise InputError(f"An override does not fit the learner. {error}") from error
+
+
+def _check_same_meaning(own: Meaning, learner: Meaning, what: str) -> None:
+    """Overrides and properties hold numbers in their rules' terms, and are carried as they are."""
     for aspect in ("unit", "sign", "mode"):
         stated, needed = getattr(own, aspect), getattr(learner, aspect)
         if stated and stated.lower() != needed.lower():
             raise InputError(
                 f"The {aspect} of the rules' action is {stated!r}, and the learner's is "
-                f"{needed!r}, so an override cannot mean the same for both. Start from other rules."
+                f"{needed!r}, so {what} cannot mean the same for both. Start from other rules."
             )
-
-
-def required(grid: Grid, settings: Settings) -> list[Requirement]:
-    """The properties that approve a candidate. A mistake in one is refused before training."""
-    properties = list(settings.properties or default_properties(grid, settings.band))
-    for each in properties:
-        claim_of(each, side_signature(grid, grid.scenario.defender))
-    return properties
 
 
 def default_properties(grid: Grid, band: tuple[float, float]) -> list[Requirement]:

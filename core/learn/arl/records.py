@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from core.errors import InputError
 from core.proof.properties import Requirement
-from core.tree.model import Tree
+from core.study.basis import Basis
+from core.tree.model import Override, Tree
+from core.tree.own_action import each_action
 
 MOST_LOAD_ERROR = 0.9
 
@@ -17,9 +19,11 @@ class Settings:
     controller for an incremental defender, at half its gain against a strong attacker, and the
     droop for an absolute one.
 
-    `properties` approve a candidate; None is `default_properties`. `overrides` are pairs of a
-    region and an action, laid over every candidate. `load_error` 0.1 makes the world model's loads
-    10 % too high. `memory` is the largest t of the trust equation.
+    `properties` approve a candidate; None is `default_properties`. The first rules' overrides are
+    laid over every candidate, and then `overrides`, which are pairs of a region and an action.
+    `load_error` 0.1 makes the world model's loads 10 % too high. `memory` is the largest t of the
+    trust equation. `behind` is a set of rules: its version in force is the first rules, and the
+    run's `offer` is for it.
     """
 
     rules: Tree | str | None = None
@@ -28,6 +32,7 @@ class Settings:
     band: tuple[float, float] = (0.97, 1.03)
     load_error: float = 0.0
     memory: int = 50
+    behind: Basis | None = None
 
     def __post_init__(self) -> None:
         if not 0.5 < self.band[0] < 1 < self.band[1] < 1.5:
@@ -38,6 +43,22 @@ class Settings:
             raise InputError(f"The memory is {self.memory}; give at least 1 step.")
         if self.properties is not None and not self.properties:
             raise InputError("An empty property list would approve anything. Add a property.")
+        if self.behind and self.behind.tree and self.rules:
+            raise InputError(
+                f"{self.behind.name} has approved rules to start from. Leave out the other ones."
+            )
+
+    @property
+    def first_tree(self) -> Tree | None:
+        """The first rules, unless they are a built-in controller or none."""
+        return self.rules if isinstance(self.rules, Tree) else self.behind and self.behind.tree
+
+    @property
+    def all_overrides(self) -> list[Override]:
+        own = self.first_tree.overrides if self.first_tree else ()
+        listed = [Override(each.where, each.actions) for each in own]
+        listed += [Override.typed(where, each_action(then)) for where, then in self.overrides]
+        return list(dict.fromkeys(listed[::-1]))[::-1]  # of two equal ones, the later counts
 
 
 class Step(NamedTuple):
@@ -54,6 +75,11 @@ class Step(NamedTuple):
     adaptive_share: float
     outside: int
     reward: float | None
+
+
+def origin_of(update: int) -> str:
+    """The comment with which a candidate enters a set of rules."""
+    return f"Extracted by the ARL agent at update {update:,}"
 
 
 @dataclass(frozen=True)

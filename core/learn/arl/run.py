@@ -12,11 +12,11 @@ from core.errors import InputError
 from core.grid.model import Grid
 from core.grid.scenario import Scenario, load_scenario
 from core.grid.simulate import Progress
-from core.learn.arl.extraction import extracted, first_rules, required
+from core.learn.arl.extraction import check_settings, default_properties, extracted, first_rules
 from core.learn.arl.records import Candidate, Settings, Step
 from core.learn.history import Checkpoint
 from core.learn.train import ARL_FILES, conduct, train
-from core.study.approval import review
+from core.study.approval import distinct, review
 from core.study.model import Study
 from core.tree.model import Tree
 from core.tree.storage import tree_to_json
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 STEPS, CANDIDATES, RULES = ARL_FILES
 _TOO_LARGE = "The tree is too large to check. Give the learner fewer neurons."
+_UNLISTED = " The first rules have overrides whose texts were not kept, so no candidate has those."
 
 
 class Run:
@@ -49,7 +50,9 @@ class Run:
         from core.learn.arl.agent import ArlAgent  # loads torch
 
         self._grid = curriculum.game.grid
-        self._properties = required(self._grid, self.settings)
+        self._properties = self.settings.properties or default_properties(
+            self._grid, self.settings.band
+        )
         self._agent = ArlAgent(curriculum, self.settings, self._stepped)
         curriculum.agents["defender"] = self._agent
         if rules := first_rules(self._grid, self.settings):
@@ -77,6 +80,14 @@ class Run:
         if self._on_step:
             self._on_step(step)
 
+    def offer(self) -> Candidate | None:
+        """The last candidate that passed, reviewed for the set that the run was `behind`."""
+        basis, passed = self.settings.behind, [each for each in self.candidates if each.approved]
+        if not (basis and passed):
+            return None
+        properties = distinct([*self._properties, *basis.properties])
+        return replace(passed[-1], review=basis.review(passed[-1].tree, properties))
+
     def summary(self) -> dict[str, Any]:
         """For JSON. `steps` counts those of every parallel run."""
         acted = "".join(step.acted for step in self.steps)
@@ -90,6 +101,8 @@ class Run:
         results = self.candidates[-1].review["results"] if self.candidates else []
         if broken := [each["sentence"] for each in results if each["verdict"] == "violated"]:
             sentence += f" The last one breaks this: {broken[0]}"
+        if (first := self.settings.first_tree) and first.has_unlisted_overrides:
+            sentence += _UNLISTED
         return {
             "sentence": sentence,
             "steps": len(acted),
@@ -110,11 +123,15 @@ class Run:
         } | ({RULES: tree_to_json(self.rules)} if self.rules else {})
 
 
-def _with_learner(scenario: Scenario | str | Path, seed: int | None) -> Scenario:
+def _with_learner(
+    scenario: Scenario | str | Path, seed: int | None, settings: Settings
+) -> Scenario:
     """Whatever controller the scenario gives its defender, here it learns."""
     plan = load_scenario(scenario)
     defender: dict[str, Any] = {"controller": "learner", "file": None}
-    return plan.changed(defender=defender, seed=plan.seed if seed is None else seed)
+    plan = plan.changed(defender=defender, seed=plan.seed if seed is None else seed)
+    check_settings(plan, settings)
+    return plan
 
 
 def run_arl(
@@ -127,7 +144,8 @@ def run_arl(
 ) -> Run:
     """Train and test, and write nothing. An exception in any callback cancels the run."""
     run = Run(settings, on_step, on_candidate)
-    study, *_ = conduct(Grid(_with_learner(scenario, seed)), progress, run.retrained, run.arrange)
+    grid = Grid(_with_learner(scenario, seed, run.settings))
+    study, *_ = conduct(grid, progress, run.retrained, run.arrange)
     run.study = replace(study, story=f"{study.story} {run.summary()['sentence']}")
     return run
 
@@ -143,7 +161,8 @@ def train_arl(
     paths = [Path(out, name) for name in ARL_FILES]
     if any(map(Path.exists, paths)) and not (paths[0].exists() and paths[1].exists()):
         raise InputError(f"Training would overwrite a file arl* in {out}. Choose another folder.")
-    summary = train(_with_learner(scenario, seed), None, out, progress, run.retrained, run.arrange)
+    plan = _with_learner(scenario, seed, run.settings)
+    summary = train(plan, None, out, progress, run.retrained, run.arrange)
     try:
         for name, data in run.files().items():
             Path(out, name).write_bytes(data)

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from textwrap import wrap
 
 from core.report import wording
+from core.report.wording.approximation import BLURRED, unlisted_note
 from core.tree.model import OUTSIDE, Tree
 
 # Persian and Indic words need these two invisible characters.
@@ -56,13 +57,12 @@ def _typed(tree: Tree, action: float | str) -> str:
 
 
 def _edits(tree: Tree) -> Iterator[str]:
-    if tree.edited and not tree.overrides:
-        yield "The texts of its overrides were not kept with it."
+    if tree.has_unlisted_overrides:
+        yield unlisted_note(tree)
     for number, each in enumerate(tree.overrides, start=1):
         pairs = zip(tree.signature.outputs, each.actions, strict=False)
         actions = "; ".join(f"{output.name}: {_typed(tree, action)}" for output, action in pairs)
-        blurred = " (only approximately, since the tree was simplified afterwards)"
-        yield f"Override {number}: where {each.where}, {actions}{blurred * each.simplified}"
+        yield f"Override {number}: where {each.where}, {actions}{BLURRED * each.simplified}"
     if tree.overrides[1:]:
         yield "Where overrides overlap, the later one holds."
     typed = [action for each in tree.overrides for action in each.actions]

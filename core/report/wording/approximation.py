@@ -9,6 +9,14 @@ from core.report.wording.numbers import at_most, counted, percent
 from core.tree.model import Tree
 from core.tree.survey import survey
 
+BLURRED = " (only approximately, since the tree was simplified afterwards)"
+
+
+def unlisted_note(tree: Tree) -> str:
+    if tree.overrides:
+        return "It may hold older overrides, whose texts were not kept with it."
+    return "The texts of its overrides were not kept with it."
+
 
 def by_rules(tree: Tree, output: int, subject: str) -> list[str]:
     """The number of rules, and the largest one, with its range widened by the error bound.

@@ -49,7 +49,14 @@ def simplify(tree: Tree, tolerance: float) -> Tree:
         tests=np.array(tests).reshape(-1, tree.tests.shape[1]),
         maps=np.array([rule.formula for rule in rules]),
         squash=tree.squash if argmax else Squash(),
-        approximation=Approximation(tree.error_bound + error, peak, share, tree.edited, overrides),
+        approximation=Approximation(
+            tree.error_bound + error,
+            peak,
+            share,
+            tree.edited,
+            overrides,
+            tree.has_unlisted_overrides,
+        ),
     )
 
 

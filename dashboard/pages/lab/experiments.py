@@ -47,11 +47,13 @@ def panels(asked: dict[str, str]) -> list[Component]:
 def _offer_link(catalog: Catalog, key: str, kept: dict[str, bytes]) -> tuple[str, str]:
     origin = json.loads(kept.get(STARTED_FROM, b"{}"))
     names = {each.id: each.name for each in catalog.workspace.items("rules")}
-    if "version" not in origin or origin["rules"] not in names:
+    if (id := origin.get("rules")) not in names:
         return "Review its extracted rules in the Library", f"/library?item={key}"
-    id, number = origin["rules"], origin["version"]
-    text = f"It started from version {origin['from']} of {names[id]}. Review the proposed version"
-    return f"{text} {number}", f"/library?rules={id}&version={number}"
+    start = f"It started from version {origin['from']} of {names[id]}."
+    if number := origin.get("version"):
+        link = f"/library?rules={id}&version={number}"
+        return f"{start} Review the proposed version {number}", link
+    return f"{start} No candidate passed; review them in the Library", f"/library?item={key}"
 
 
 def _sweep(catalog: Catalog, sweep: dict[str, Any]) -> list[Component]:

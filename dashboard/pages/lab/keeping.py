@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 from uuid import uuid4
 
+from core.learn.arl.records import origin_of
+from core.study.basis import Basis
 from core.workspace import Workspace
-from core.workspace.basis import Basis
 from core.workspace.rules import Repository
 from dashboard.pages.lab.work import Finished
 
@@ -29,10 +30,9 @@ def keep_sweep(folder: Path, runs: list[Finished]) -> str:
 
 def keep_agent(folder: Path, basis: Basis, run: Finished) -> str:
     space = Workspace(folder)
-    origin = {"rules": basis.id, "from": basis.number, "overrides": basis.overrides}
+    origin = {"rules": basis.id, "from": basis.number}
     # If the set is gone, the study still holds every tree.
     if (offer := run.offer) and basis.id in {each.id for each in space.items("rules")}:
-        comment = f"Extracted by the ARL agent at update {offer.update:,}"
-        kept = Repository(space).record(basis, offer.tree, offer.review, comment, basis.overrides)
+        kept = Repository(space).record(basis, offer.tree, offer.review, origin_of(offer.update))
         origin["version"] = kept["number"]
     return space.add_study(run.study, run.extras | {STARTED_FROM: json.dumps(origin).encode()}).id

@@ -13,11 +13,10 @@ from core.learn import evolve
 from core.learn.arl import Settings
 from core.learn.arl.records import MOST_LOAD_ERROR
 from core.learn.distill import check_count
-from core.learn.start import check_start
 from core.learn.sweep import read_seeds
 from core.learn.train import learners
 from core.report.view import read_number
-from core.workspace.basis import Basis
+from core.study.basis import Basis
 from core.workspace.rules import Repository
 from dashboard.catalog import Catalog
 from dashboard.jobs.queue import Jobs
@@ -95,10 +94,10 @@ def start(
         if abs(share := value("error") / 100) > MOST_LOAD_ERROR:
             raise InputError(f"The load error may be up to {100 * MOST_LOAD_ERROR:g} %.")
         scenario = scenario.changed(defender={"controller": "learner", "file": None})
-        if basis := _approved(catalog, texts["rules"], scenario):
+        if basis := _approved(catalog, texts["rules"]):
             keep = partial(keeping.keep_agent, folder, basis)
-        settings = Settings(load_error=share)
-        return jobs.start(work.run_agent, packed(scenario), settings, basis, keep=keep)
+        settings = Settings(load_error=share, behind=basis)
+        return jobs.start(work.run_agent, packed(scenario), settings, keep=keep)
     if not learners(scenario):
         raise InputError("This needs a side whose controller is Learner.")
     if button == "lab-run-sweep":
@@ -110,16 +109,10 @@ def start(
     return jobs.start(work.run_search, packed(scenario), budget)
 
 
-def _approved(catalog: Catalog, id: str, scenario: Scenario) -> Basis | None:
-    """Its properties and overrides go over the learner's trees, so it must have their terms."""
+def _approved(catalog: Catalog, id: str) -> Basis | None:
     if not id:
         return None
     basis = Repository(catalog.workspace).basis(catalog.workspace.item(id).name)
     if basis.tree is None:
         raise InputError(f"No version of {basis.name} is approved. Approve one in the Library.")
-    if check_start(scenario, "defender", basis.tree).to_mvar != 1:
-        raise InputError(
-            f"The learner acts in Mvar injected and {basis.name} does not, so its properties and "
-            "overrides cannot mean the same for both. Start from other rules."
-        )
     return basis

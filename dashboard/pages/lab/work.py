@@ -15,17 +15,14 @@ from core.grid.files import laid_out, packed
 from core.grid.model import Grid
 from core.grid.scenario import Scenario
 from core.learn.arl import Candidate, Settings, Step, run_arl
-from core.learn.arl.extraction import default_properties
 from core.learn.evolve import Search, evolve
 from core.learn.history import Checkpoint, history_files
 from core.learn.sweep import row_of
 from core.learn.train import against_baselines, conduct, learners, summary_of
 from core.report.experiments import trust_series
 from core.report.training import curves_of
-from core.study.approval import distinct
 from core.study.model import Study
 from core.tree.storage import tree_to_json
-from core.workspace.basis import Basis
 from core.workspace.items import LONGEST_NAME
 from dashboard.jobs.status import Report
 
@@ -95,8 +92,8 @@ def candidate_file(update: int) -> str:
     return f"candidates/update-{update}.json"
 
 
-def run_agent(report: Report, inputs: Files, settings: Settings, basis: Basis | None) -> Finished:
-    """With the ARL agent defending, from the approved rules of `basis` if there is one."""
+def run_agent(report: Report, inputs: Files, settings: Settings) -> Finished:
+    """With the ARL agent defending. The study keeps every extracted tree."""
     report(_LOADING)
     steps, approvals, drawn = list[Step](), list[int](), 0
 
@@ -115,25 +112,14 @@ def run_agent(report: Report, inputs: Files, settings: Settings, basis: Basis | 
             approvals.append(candidate.step)
 
     with laid_out(inputs) as scenario:
-        grid = Grid(scenario)
-        if basis:
-            # A set's own list may be too lenient to keep a useless candidate out of force.
-            asked = distinct([*basis.properties, *default_properties(grid, settings.band)])
-            own = {"rules": basis.tree, "properties": asked, "overrides": basis.overrides}
-            settings = replace(settings, **own)  # type: ignore[arg-type]
         run = run_arl(scenario, None, settings, progress, steps.append, on_candidate)
         assert run.study is not None
-        deviations = against_baselines(grid, run.study.actors)
+        deviations = against_baselines(Grid(scenario), run.study.actors)
     whole = [each for each in run.candidates if each.tree.complete]
     extras = inputs | {BASELINES: json.dumps(deviations).encode()}
     extras |= history_files(run.history) | run.files()
     extras |= {candidate_file(each.update): tree_to_json(each.tree) for each in whole}
-    if not (basis and whole):
-        return Finished(run.study, extras)
-    last = ([each for each in whole if each.approved] or whole)[-1]
-    report(f"Comparing its last rules with those of {basis.name}…")
-    offer = replace(last, review=basis.review(last.tree, settings.properties))
-    return Finished(run.study, extras, offer=offer)
+    return Finished(run.study, extras, offer=run.offer())
 
 
 def run_search(report: Report, inputs: Files, budget: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from dashboard.pages.library.approving import download
 from dashboard.pages.library.exchange import JOB, Question, answer
 from dashboard.pages.library.forms import action
 from dashboard.pages.page import Page
+from dashboard.panels import exports
 
 
 def layout(catalog: Catalog) -> Component:
@@ -35,7 +36,7 @@ def register(app: Dash, catalog: Catalog) -> None:
             abort(400)
         return Response(as_json(answer(catalog, question)), mimetype="application/json")
 
-    @app.server.get("/library/rules/<id>/<int:number>/<suffix>", endpoint="library_rules")
+    @app.server.route("/library/rules/<id>/<int:number>/<suffix>", methods=["GET", "POST"])
     def download_version(id: str, number: int, suffix: str) -> Response:
         return download(catalog.workspace, id, number, suffix)
 
@@ -46,4 +47,4 @@ def register(app: Dash, catalog: Catalog) -> None:
     uploads.register(app, catalog)
 
 
-PAGE = Page("/library", "Library", layout, register)
+PAGE = Page("/library", "Library", layout, register, lambda: [exports.progress()])

@@ -2,12 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from io import BytesIO
 from typing import Any
 
 from dash import html
 from dash.development.base_component import Component
-from flask import Response, abort, send_file
+from flask import Response, abort
 from werkzeug.utils import secure_filename
 
 from core.errors import InputError
@@ -18,6 +17,7 @@ from core.tree.model import Tree
 from core.tree.override import override
 from core.workspace import Workspace
 from core.workspace.rules import Repository
+from dashboard import downloads
 from dashboard.catalog import Catalog
 from dashboard.pages.lab.parts import table
 from dashboard.pages.lab.sources import actor_choices, chosen_actor, version_tree
@@ -53,10 +53,7 @@ def decide(space: Workspace, at: Place, do: str, shown: str, form: Form) -> Move
         if do == "override":
             count = 1 if tree.signature.categories else len(tree.signature.outputs)
             rule = form.get("when"), [form.get(f"then{index}") for index in range(count)]
-            overrides = [*version["overrides"], rule]
-            order = replace(
-                order, tree=partial(override, tree, *rule), overrides=overrides, number=None
-            )
+            order = replace(order, tree=partial(override, tree, *rule), number=None)
         return candidates.submit(space, order, tree.leaf_count <= candidates.QUICK_RULES, at)
     if do == "rename":
         store.rename(name, form.get("name"))
@@ -86,7 +83,7 @@ def version_screen(catalog: Catalog, at: Place, form: Form) -> Screen:
         card("Difference from the rules in force at its review", *change),
         _properties(review, tree),
         probes(screen, catalog, f"{id}@{number}", form),
-        _rules(version, tree),
+        _rules(tree),
     ]
     renaming = [form.text("name", "Name", name), action("Rename", "rename", str(number))]
     right = [
@@ -130,11 +127,8 @@ def _properties(review: dict[str, Any], tree: Tree) -> Component:
     return card("Properties", results_table(review["results"], tree))
 
 
-def _rules(version: Version, tree: Tree) -> Component:
-    own = [
-        html.P(f"Your rule: where {region}, {_joined(then)}.", className="asks")
-        for region, then in version["overrides"]
-    ]
+def _rules(tree: Tree) -> Component:
+    own = [html.P(line, className="asks") for line in versions.own_rules(tree, "Your rule")]
     rows = [
         [[*map(html.Div, conditions)], [*map(html.Div, actions)], share]
         for conditions, actions, share in versions.rule_rows(tree)
@@ -147,10 +141,6 @@ def _rules(version: Version, tree: Tree) -> Component:
         rest = f"The {len(rows)} largest of {tree.leaf_count:,} rules. The rule table has them all."
         body.append(html.P(rest, className="small"))
     return card("Rules", *body)
-
-
-def _joined(actions: Any) -> str:
-    return " and ".join(map(str, actions)) if isinstance(actions, list) else str(actions)
 
 
 def _binding(
@@ -234,12 +224,12 @@ def _downloads(id: str, number: int) -> Component:
 
 
 def download(space: Workspace, id: str, number: int, suffix: str) -> Response:
-    if (format := FORMATS.get(f".{suffix}")) is None:
+    if f".{suffix}" not in FORMATS:
         abort(404)
-    try:
+
+    def prepare() -> downloads.Prepared:
         name, version = _chosen(space, {"rules": id, "version": str(number)})
-        content = format.write(version_tree(space.folder, id, number))
-    except InputError as error:
-        return Response(str(error), 400, mimetype="text/plain")
-    filename = secure_filename(f"{name}-version-{number}-{version['kind']}.{suffix}")
-    return send_file(BytesIO(content), format.mime, as_attachment=True, download_name=filename)
+        filename = secure_filename(f"{name}-version-{number}-{version['kind']}.{suffix}")
+        return downloads.tree_file(filename, version_tree(space.folder, id, number), f".{suffix}")
+
+    return downloads.answered(prepare, "the Library's links, or voltleaf rules export")

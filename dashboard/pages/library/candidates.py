@@ -11,12 +11,12 @@ from core.actor.signature import Range
 from core.errors import InputError
 from core.proof.decide import DEFAULT_SECONDS
 from core.proof.properties import Requirement
+from core.study.basis import Basis
 from core.tree.build import build_tree
 from core.tree.model import Tree
 from core.tree.override import MOST_LEAVES
 from core.tree.simplify import simplify
 from core.workspace import Workspace
-from core.workspace.basis import Basis
 from core.workspace.rules import Repository
 from dashboard.jobs.queue import Jobs
 from dashboard.jobs.status import Report
@@ -46,7 +46,6 @@ class Order:
     tree: Tree | Callable[[], Tree]
     properties: Sequence[Requirement] | None = None
     comment: str = ""
-    overrides: Sequence[tuple[str, Any]] = ()
     number: int | None = None
     actor: str = ""
     simplified: bool = False
@@ -79,7 +78,7 @@ def _kept(folder: Path, order: Order, reviewed: Reviewed) -> Moved:
         version = store.record_review(order.basis, order.number, found)
         notice = "Reviewed again."
     else:
-        version = store.record(order.basis, tree, found, order.comment, order.overrides)
+        version = store.record(order.basis, tree, found, order.comment)
         notice = "Kept as a candidate."
     if order.simplified and not tree.approximation:
         notice += " No simpler rules were found within that error, so these are exact."

@@ -8,15 +8,14 @@ from dash import html
 from dash.development.base_component import Component
 
 from core.errors import InputError
-from core.formula.parse import parse
+from core.learn.arl.records import origin_of
 from core.learn.arl.run import CANDIDATES
-from core.proof.claims import Holds
-from core.proof.properties import Requirement, claim_of
+from core.proof.properties import Requirement
 from core.report.checklist import Checklist, limited, usual_properties
 from core.report.ranges import own_range
 from core.report.versions import tally
 from core.report.wording import input_title
-from core.study.approval import distinct
+from core.study.approval import check_wording, distinct
 from core.tree.build import build_tree
 from core.tree.storage import tree_from_json
 from core.workspace.items import LONGEST_NAME, checked_name
@@ -122,9 +121,7 @@ def extract(catalog: Catalog, reference: str, form: Form) -> Moved:
         asked += saved.properties if saved else usual_properties(actor)
         asked += store.properties(name)
     properties, where = limited(distinct(asked)), forms.parts_of(form.get("where"))
-    for each in properties:  # a mistake is refused now, and not after a long build
-        if isinstance(claim := claim_of(each, actor.signature), Holds):
-            parse(claim.formula, actor.signature)
+    check_wording(properties, actor.signature)
     tree = build_tree(actor, box, where, candidates.QUICK_RULES, candidates.QUICK_SECONDS)
     made = partial(candidates.extracted, actor, box, where, within)
     order = Order(
@@ -155,8 +152,7 @@ def offer(catalog: Catalog, key: str, update: str) -> Moved:
         basis,
         tree,
         limited(distinct([*(each["property"] for each in found["results"]), *basis.properties])),
-        f"Extracted by the ARL agent at update {found['update']:,}",
-        origin.get("overrides", ()),
+        origin_of(found["update"]),
         actor=f"{key}:defender",
     )
     return candidates.submit(space, order, tree.leaf_count <= candidates.QUICK_RULES, {"item": key})

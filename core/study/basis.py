@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from core.actor.signature import Meaning
 from core.proof.decide import DEFAULT_SECONDS
 from core.proof.properties import Property, Requirement
 from core.study.approval import review
@@ -12,7 +13,7 @@ from core.tree.model import Tree
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """`number`, `tree` and `overrides` are of the version in force, and `properties` of the last.
+    """`number` and `tree` are of the version in force; `properties` and `meaning` of the last.
 
     A set that is yet to be made has only its name.
     """
@@ -21,8 +22,8 @@ class Basis:
     id: str | None = None
     number: int | None = None
     tree: Tree | None = None
-    overrides: Sequence[tuple[str, Any]] = ()
     properties: Sequence[Property] = ()
+    meaning: Meaning | None = None
 
     def review(
         self,
