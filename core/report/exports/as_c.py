@@ -12,4 +12,6 @@ _IN_A_TOKEN = re.compile(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)")
 
 def write(tree: Tree) -> bytes:
     comment = [_IN_A_TOKEN.sub(" ", line) for line in wrapped(about(tree))]
-    return TEMPLATES.get_template("tree.c.jinja").render(tables(tree), comment=comment).encode()
+    return (
+        TEMPLATES.get_template("tree.c.jinja").render(tables(tree, ", "), comment=comment).encode()
+    )

@@ -7,4 +7,4 @@ from core.tree.model import Tree
 
 def write(tree: Tree) -> bytes:
     template = TEMPLATES.get_template("tree.py.jinja")
-    return template.render(tables(tree), comment=wrapped(about(tree)), literal=repr).encode()
+    return template.render(tables(tree, " "), comment=wrapped(about(tree)), literal=repr).encode()

@@ -1,6 +1,7 @@
 """The rule table as a workbook: what the tree is on one sheet, and its rules on another."""
 
 from io import BytesIO
+from math import isfinite
 
 from xlsxwriter import Workbook
 
@@ -10,6 +11,7 @@ from core.report.exports.about import wrapped
 from core.tree.model import Tree
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384
+_RULE = 1  # the column of the rule's number
 
 
 class _EveryDigit(float):
@@ -20,8 +22,8 @@ class _EveryDigit(float):
 
 
 def write(tree: Tree) -> bytes:
-    header, rows = rule_table.header(tree), list(rule_table.rows(tree))
-    longest = max(len(cell) for row in rows for cell in row if isinstance(cell, str))
+    header, (rows, numbers) = rule_table.header(tree), rule_table.table(tree)
+    longest = max(len(cell) for row in rows for cell in row)
     if len(rows) >= MOST_ROWS or len(header) > MOST_COLUMNS or longest > rule_table.CELL_CHARACTERS:
         raise InputError("This rule table is larger than Excel can hold. Export it as CSV.")
     with Workbook(file := BytesIO(), {"constant_memory": True}) as book:
@@ -37,11 +39,13 @@ def write(tree: Tree) -> bytes:
         rules.autofilter(0, 0, len(rows), len(header) - 1)
         for column, title in enumerate(header):
             rules.write_string(0, column, title, bold)
-        for place, row in enumerate(rows, start=1):
-            for column, value in enumerate(row):
-                if isinstance(value, str):
-                    rules.write_string(place, column, value)
-                elif value is not None:
-                    number = _EveryDigit(value) if isinstance(value, float) else value
-                    rules.write_number(place, column, number)
+        for place, (row, values) in enumerate(zip(rows, numbers.tolist(), strict=True), start=1):
+            for column, text in enumerate(row):
+                if column != _RULE:
+                    rules.write_string(place, column, text)
+                elif text:
+                    rules.write_number(place, column, int(text))
+            for column, value in enumerate(values, start=last_text + 1):
+                if isfinite(value):
+                    rules.write_number(place, column, _EveryDigit(value))
     return file.getvalue()

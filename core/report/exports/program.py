@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from core.report.exports.digits import number_lines
 from core.tree.model import ACTION, IN_OPEN_BRANCH, OPEN, OUTSIDE_DOMAIN, SPLIT, Tree
 
 _FIRST_RULE = -3
@@ -36,7 +37,7 @@ def _limits(tree: Tree) -> list[tuple[int, float, float, float]]:
     ]
 
 
-def tables(tree: Tree) -> dict[str, Any]:
+def tables(tree: Tree, separator: str) -> dict[str, Any]:
     """A link is a test's row from 0 up, -1 outside, -2 open, and -3 - r for rule r."""
     kinds, splits = tree.kinds, np.flatnonzero(tree.kinds == SPLIT)
     links = np.select(
@@ -51,8 +52,8 @@ def tables(tree: Tree) -> dict[str, Any]:
         "box": tree.domain.box.tolist(),
         "walls": walls(tree),
         "root": int(links[0]),
-        "tests": list(zip(tree.tests.tolist(), no, yes, strict=True)),
-        "rules": tree.maps.reshape(-1, tree.tests.shape[1]).tolist(),
+        "tests": list(zip(number_lines(tree.tests, separator), no, yes, strict=True)),
+        "rules": number_lines(tree.maps.reshape(-1, tree.tests.shape[1]), separator),
         "limits": _limits(tree),
         "squash": list(squash) if tree.squash.kind == "tanh" else [],
     }

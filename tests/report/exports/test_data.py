@@ -65,10 +65,11 @@ def test_a_rule_leaves_out_the_tests_that_do_not_bound_it():
 def test_the_workbook_holds_what_the_csv_does_with_every_digit(name):
     tree, book = sample(name), load_workbook(BytesIO(exported(name, ".xlsx")))
     cells = list(book["Rules"].values)
-    texts = [
-        ["" if cell is None else str(cell).replace(";@", ";'@") for cell in row] for row in cells
-    ]
-    assert texts == [row for row in csv_rows(exported(name, ".csv")) if row[0] != "note"]
+    rows = [row for row in csv_rows(exported(name, ".csv")) if row[0] != "note"]
+    for own, texts in zip(cells, rows, strict=True):
+        for cell, text in zip(own, texts, strict=True):
+            read = text.replace(";'@", ";@") if isinstance(cell, str) else text and float(text)
+            assert read == ("" if cell is None else cell)
     weights = [row[-tree.maps[0].size :] for row in cells if row[0] == "rule"]
     np.testing.assert_array_equal(weights, tree.maps.reshape(tree.leaf_count, -1))
     assert all(cell.data_type != "f" for sheet in book for row in sheet for cell in row)
@@ -83,11 +84,11 @@ def test_no_text_in_the_csv_starts_a_formula(delimiter):
 
 
 def test_conditions_too_long_for_a_cell_continue_in_the_next_row(monkeypatch):
-    whole = [row[2] for row in rule_table.rows(sample("clip"))]
+    whole = [row[2] for row in rule_table.table(sample("clip")).texts]
     monkeypatch.setattr(rule_table, "CELL_CHARACTERS", 100)
-    rows = list(rule_table.rows(sample("clip")))
+    rows = rule_table.table(sample("clip")).texts
     assert len(rows) > len(whole) and max(len(row[2]) for row in rows) <= 100
-    assert [" and ".join(r[2] for r in rows if r[1] == i) for i in range(len(whole))] == whole
+    assert [" and ".join(r[2] for r in rows if r[1] == str(i)) for i in range(len(whole))] == whole
 
 
 def test_a_table_past_a_limit_is_refused_and_not_cut(monkeypatch):
@@ -135,5 +136,6 @@ def test_a_file_that_does_not_list_its_overrides_opens_unchanged_and_stays_hones
     del document["approximation"]["overrides"]
     tree = tree_from_json(json.dumps(document))
     assert json.loads(FORMATS[".json"].write(tree)) == document
-    later = " ".join(about(override(tree, "obs_0 > 1.15", [0, 0])))
-    assert "were not kept" in later and "Override 1" not in later
+    later = tree_from_json(FORMATS[".json"].write(override(tree, "obs_0 > 1.15", [0, 0])))
+    for each in (later, simplify(later, 1.0)):
+        assert "older overrides" in " ".join(about(each)) and len(each.overrides) == 1
