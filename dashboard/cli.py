@@ -88,7 +88,8 @@ def _voltleaf(
     """
 
 
-def _with_command(arguments: list[str]) -> list[str]:
+def with_command(arguments: list[str]) -> list[str]:
+    """The command line with its command first, which is serve where none is named."""
     first = arguments[0] if arguments else ""
     if first in (*COMMANDS, "-h", "--help", "--version"):
         return arguments
@@ -105,7 +106,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     typed = list(sys.argv[1:] if arguments is None else arguments)
     try:
         command = typer.main.get_command(app)
-        return int(command.main(_with_command(typed), "voltleaf", standalone_mode=False) or 0)
+        return int(command.main(with_command(typed), "voltleaf", standalone_mode=False) or 0)
     except typer.TyperException as error:
         status, message = Status.BAD_INPUT, f"{error.format_message()} (see --help)"
     except InputError as error:

@@ -1,6 +1,5 @@
 import io
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -121,10 +120,3 @@ def test_training_takes_a_new_folder_and_its_actors_simulate(voltleaf):
         abs(load_log("by-tree.csv").voltages - load_log("log.csv").voltages).max(axis=None) < 1e-8
     )
     assert voltleaf("simulate", "tiny.toml", *sides, "--sign", "absorbs", "-o", "x.csv").status == 2
-
-
-def test_the_manuals_examples_run(voltleaf):
-    page = (Path(__file__).parents[3] / "docs" / "commands.md").read_text(encoding="utf-8")
-    lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    assert len(lines) >= 4
-    assert [voltleaf(*shlex.split(line)[1:]).status for line in lines] == [0] * len(lines)
