@@ -5,7 +5,7 @@
 
   voltleaf.whyLost = (response) => {
     const status = response?.status;
-    if (status === 401) return "You are no longer logged in. Reload the page to log in.";
+    if (status === 401) return "You are signed out. Reload the page to sign in.";
     if (status === 403) return "The server refused the request (403). Reload the page.";
     if (status >= 400) return `The server failed to answer (${status}). Try again, or see its log.`;
     return "The server did not answer. Check that it is running, then try again.";

@@ -3,7 +3,6 @@
 (() => {
   const callbacks = (window.dash_clientside ??= {});
   const KEPT = "voltleaf-export";
-  const UNREACHABLE = "The server did not answer. Check that it is running, and try again.";
   const FAILED = "Voltleaf failed on this file; its terminal says why.";
   const BUSY = "One file at a time: wait for this one first.";
 
@@ -47,7 +46,7 @@
         show(title, isReason ? await response.text() : FAILED, "failed");
       }
     } catch {
-      show(title, UNREACHABLE, "failed");
+      show(title, window.voltleaf.whyLost(null), "failed");
     } finally {
       fetching = false;
     }

@@ -2,7 +2,6 @@
 (() => {
   const voltleaf = (window.voltleaf ??= {});
   const callbacks = (window.dash_clientside ??= {});
-  const UNREACHABLE = "The server did not answer. Check that it is running, then try again.";
 
   let queue = Promise.resolve();
   let [open, stamps, shownQuery] = [0, {}, null];
@@ -34,6 +33,7 @@
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify({ ...question, batch: voltleaf.uploads.batch() }),
     });
+    if (!response.ok) throw response;
     const answer = await response.json();
     if (answer.leave) return location.assign(answer.leave);
     for (const [id, props] of answer.updates) callbacks.set_props(id, props);
@@ -62,7 +62,10 @@
     queue = queue
       // A second click on Keep, say, finds that the first has led elsewhere.
       .then(() => location.search.slice(1) === query && exchange(query, pressed))
-      .catch(() => callbacks.set_props("library-notice", { children: UNREACHABLE, className: "fails" }))
+      .catch((response) => {
+        const children = voltleaf.whyLost(response);
+        callbacks.set_props("library-notice", { children, className: "fails" });
+      })
       .finally(() => (page().dataset.busy = --open > 0));
   }
 

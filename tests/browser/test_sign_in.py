@@ -28,3 +28,10 @@ def test_the_keyboard_signs_in_to_the_asked_view_again_after_its_end_and_out(
     expect(page.get_by_label("Password")).to_be_focused()
     assert all("401" in each for each in complaints)
     complaints.clear()
+
+
+def test_the_library_tells_an_ended_session_from_a_dead_server(page, site, complaints):
+    page.route("**/library/answer", lambda route: route.fulfill(status=401, body="Sign in first"))
+    page.goto(f"{site}/library")
+    expect(page.locator("#library-notice")).to_contain_text("You are signed out")
+    complaints.clear()
