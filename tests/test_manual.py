@@ -170,6 +170,8 @@ def run_command(line, short_scenarios):
             patch.setattr("core.grid.scenario.BUNDLED", short_scenarios)
             for constant, value in SHORT_RUNS.items():
                 patch.setattr(constant, value)
+        if "--seeds" in arguments:
+            arguments += ["--seeds", "1-2"]
         status = cli.main([name, *arguments, *SMALL_BUDGETS.get(name, [])])
     stated = re.search(r"# exits (\d)", line)
     assert status == (int(stated[1]) if stated else 0), line
