@@ -19,7 +19,7 @@
     if (reason) failed.set(output, reason);
     else failed.delete(output);
     const last = [...failed.values()].at(-1);
-    banner.textContent = last ? `What you see may be out of date. ${last}` : "";
+    banner.textContent = last ? `What you see may be out of date until you reload. ${last}` : "";
     document.body.prepend(banner);
   }
 

@@ -155,12 +155,16 @@ class _Spread:
             with suppress(OSError):  # at the latest, they end with the job
                 for errand in pending.values():
                     self.board.write(errand.job, "cancel")
-        while self._hand and self._hand.is_alive():  # two threads must not share Z3
+        while self._is_working:  # two threads must not share Z3
             self._pause()
         with suppress(OSError):
             for errand in errands:
                 self.board.drop(errand.job, "order", "result")
         return results
+
+    @property
+    def _is_working(self) -> bool:
+        return bool(self._hand and self._hand.is_alive())
 
     def _errand(self, place: int, order: bytes) -> _Errand:
         """Named by its content, so that a job's next try finds the parts that are done."""
@@ -172,7 +176,7 @@ class _Spread:
         for errand in errands:
             if errand.result is None and not (errand.tries and errand.job in waiting):
                 errand.look()
-        if not (self._hand and self._hand.is_alive()):
+        if not self._is_working:
             untaken = (each.job for each in errands if each.status is STARTING)
             if job := next(filter(self.board.claim, untaken), None):
                 arguments = (self.board, job, self.patience, attending.do_the_work)
@@ -180,7 +184,7 @@ class _Spread:
                 self._hand.start()
 
     def _pause(self) -> None:
-        if self._hand and self._hand.is_alive():
+        if self._hand and self._is_working:
             self._hand.join(_POLL_SECONDS)
         else:
             sleep(_POLL_SECONDS)

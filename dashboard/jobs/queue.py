@@ -37,8 +37,9 @@ class Jobs:
     """
 
     def __init__(self, folder: Path | None = None, limit: int | None = None) -> None:
-        stated = folder or os.environ.get("VOLTLEAF_JOB_FOLDER")
-        self._board = FolderBoard(Path(stated or user_cache_path("voltleaf") / "jobs"))
+        # One level down, since the board keeps its folder private, and sweeps it.
+        place = os.environ.get("VOLTLEAF_JOB_FOLDER") or user_cache_path("voltleaf")
+        self._board = FolderBoard(folder or Path(place, "jobs"))
         self._limit = limit
 
     def start(

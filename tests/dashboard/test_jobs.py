@@ -30,6 +30,13 @@ def test_any_server_process_can_fetch_a_result(tmp_path):
     assert other.result(job) == 5
 
 
+def test_jobs_lie_in_a_private_folder_within_the_stated_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("VOLTLEAF_JOB_FOLDER", str(tmp_path))
+    job = Jobs().start(work.add, 2, 3)
+    assert ended(Jobs(tmp_path / "jobs"), job).state == "done"
+    assert (tmp_path / "jobs").stat().st_mode & 0o077 == 0
+
+
 def test_parts_give_their_results_in_order(jobs):
     job = jobs.start(work.squares_of_rows, [[1, 2], [], [3]])
     ended(jobs, job)
