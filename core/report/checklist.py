@@ -78,12 +78,15 @@ def suggested(signature: Signature, template: str) -> dict[str, Any]:
 
 
 def usual_properties(actor: Actor) -> tuple[Property, ...]:
-    """The actuator's range, and what is asked of any voltage controller, as far as it applies."""
+    """The actuator's range, and what is asked of any voltage controller, as far as it applies.
+
+    An actor that picks an action gets none: that its pick is in range would say nothing.
+    """
     signature, listed = actor.signature, []
+    if signature.categories:
+        return ()
     for output, limits in zip(signature.outputs[:_MOST_RANGES], actor.limits, strict=False):
         low, high = output.range or limits.tolist()
-        if signature.categories:
-            low, high = 0, len(signature.categories) - 1
         if np.isfinite([low, high]).all():
             listed.append({"template": "range", "low": low, "high": high, "output": output.name})
     if any(map(takes_voltages, signature.inputs)):

@@ -215,6 +215,8 @@ def _default_checklist(study: "Study", view: "View", path: Path) -> Outcome:
     if path.exists():
         raise InputError(f"{path} exists, and may hold your edits. Choose another name.")
     usual = usual_properties(study.actors[view.agent])
+    if not usual:
+        raise InputError("An actor that picks an action has no default checklist; use --require.")
     write_output(path, partial(save_properties, usual))
     line = f"Wrote {path}. Edit it, and pass it as --properties."
     return Outcome([line], {"file": path, "properties": usual})

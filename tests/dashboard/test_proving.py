@@ -80,6 +80,13 @@ def test_both_pages_open_on_an_answer(ask, agent, monkeypatch):
         assert "not checked" not in reply["text"]
 
 
+def test_an_actor_that_picks_an_action_is_not_called_proven_by_default(ask):
+    for page, query in ((verify, "agent=argmax"), (compare, "agent=argmax&earlier=argmax")):
+        text = ask(page, query)["text"]
+        assert "Nothing was checked" in text
+        assert "verdict proven" not in text
+
+
 def test_a_violation_is_placed_in_the_domain_the_tree_and_the_log(catalog):
     found = worked(catalog, listing({"formula": "V4 < 1 implies dQ > 1"}, study="duel"))
     actor, tree, logged = found.plain.actor, found.plain.tree, found.plain.record.observations

@@ -33,7 +33,7 @@ def verdicts_sentence(agent: str, verdicts: Sequence[str]) -> str:
     """`verdicts` may also hold "not checked", which counts against "all proven"."""
     counts, total = Counter(verdicts), len(verdicts)
     if not total:
-        return "There is no property to check."
+        return f"Nothing was checked for {subject(agent)}: the list of properties is empty."
     if counts["proven"] == total:
         every = {1: "The property is", 2: "Both properties are"}.get(total)
         return (

@@ -123,9 +123,10 @@ def _flips(worked: Changes) -> Updates:
     view = worked.view
     query = View(view.study, view.agent, view.box, view.conditions, axes=view.axes).to_query()
     which = "The saved list" if worked.state.saved else "The usual ones, since none are saved"
+    which = f"{which}, on this domain" if pairs else "Nothing was checked: the list is empty"
     return [
-        ("compare-flips", {"children": table}),
-        ("compare-which", {"children": f"{which}, on this domain"}),
+        ("compare-flips", {"children": table if pairs else None}),
+        ("compare-which", {"children": which}),
         ("compare-verify", {"href": f"/verify?{query}"}),
     ]
 
