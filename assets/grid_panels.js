@@ -1,15 +1,33 @@
-// A click on a bus of the one-line diagram selects the step at which it is furthest from 1 p.u.
+// Choosing a bus of the one-line diagram selects the step at which it is furthest from 1 p.u.
 (() => {
-  const listening = new WeakSet();
+  const voltleaf = (window.voltleaf ??= {});
+  let picked = null;
 
-  function listen({ target }) {
-    const plot = target.closest?.("#grid .js-plotly-plot");
-    if (!plot || listening.has(plot)) return;
-    listening.add(plot);
-    plot.on("plotly_click", ({ points: [{ customdata: row }] }) => {
-      if (row != null) window.voltleaf.edit({ do: "step", row });
-    });
-  }
+  const select = (row) => row != null && voltleaf.edit({ do: "step", row });
 
-  document.addEventListener("pointerover", listen, true);
+  (voltleaf.plotListeners ??= {}).grid = (plot) =>
+    plot.on("plotly_click", ({ points }) => select(points[0].customdata));
+
+  (voltleaf.plotKeys ??= {}).grid = (plot, { key, arrow }) => {
+    const curveNumber = plot.data.findIndex((trace) => trace.name === "Buses");
+    if (curveNumber < 0) return false;
+    const { hovertext, customdata } = plot.data[curveNumber];
+    if (!arrow) {
+      const chooses = key === "Enter" || key === " ";
+      if (chooses) select(customdata?.[picked]);
+      return chooses;
+    }
+    const step = arrow[0] - arrow[1];
+    picked = ((picked ?? Math.min(-step, 0)) + step + hovertext.length) % hovertext.length;
+    Plotly.Fx.hover(plot, [{ curveNumber, pointNumber: picked }]);
+    document.getElementById("grid-spoken").textContent = hovertext[picked].replace("<br>", ": ");
+    return true;
+  };
+
+  document.addEventListener("focusout", ({ target }) => {
+    const plot = target.dataset?.keys === "grid" && target.querySelector(".js-plotly-plot");
+    if (!plot) return;
+    picked = null;
+    Plotly.Fx.unhover(plot);
+  });
 })();

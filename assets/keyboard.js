@@ -24,9 +24,17 @@
     },
   };
 
+  // Keys that change only how a plot is looked at. Each function says whether it took the key.
+  voltleaf.plotKeys ??= {};
+
   document.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.altKey || event.metaKey) return;
-    const edit = KEYS[event.target.dataset?.keys]?.(event);
+    const { target, key } = event;
+    const name = target.dataset?.keys;
+    if (!name || event.ctrlKey || event.altKey || event.metaKey) return;
+    const plot = target.querySelector(".js-plotly-plot");
+    const press = { key, arrow: ARROWS[key], scale: SCALES[key] };
+    if (plot && voltleaf.plotKeys[name]?.(plot, press)) event.preventDefault();
+    const edit = KEYS[name]?.(event);
     if (!edit) return;
     event.preventDefault();
     // A key that is held must not run on after its release.

@@ -33,7 +33,7 @@
     });
   }
 
-  const LISTENERS = {
+  const listeners = Object.assign((voltleaf.plotListeners ??= {}), {
     map(plot) {
       plot.on("plotly_click", (click) => clicked("map", plot, click));
       plot.on("plotly_relayout", (change) => {
@@ -57,13 +57,13 @@
       });
     },
     surface: listenToSurface,
-  };
+  });
 
   // Dash makes the plots when it likes, so each gets its listeners as the pointer first enters it.
   const listening = new WeakSet();
   function listen({ target }) {
     const plot = target.closest?.(".js-plotly-plot");
-    const listener = LISTENERS[plot?.closest(".plot")?.id];
+    const listener = listeners[plot?.closest(".plot")?.id];
     if (!listener || listening.has(plot)) return;
     listening.add(plot);
     listener(plot);

@@ -8,7 +8,7 @@
 
   let nodes = [];
 
-  const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+  const clamp = (voltleaf.clamp = (value, low, high) => Math.min(Math.max(value, low), high));
 
   function viewport() {
     const frame = document.getElementById("tree");

@@ -1,4 +1,4 @@
-"""The study's grid at the selected time step. assets/grid_panels.js turns clicks into edits."""
+"""The study's grid at the selected time step. assets/grid_panels.js takes its clicks and keys."""
 
 from dash import html
 from dash.development.base_component import Component
@@ -12,9 +12,9 @@ from dashboard.panels.widgets import BLANK, figure_updates, graph, panel
 
 def layout() -> Component:
     """`#grid-panel`, which hides itself for a study without a grid."""
-    return panel(
-        "grid", [html.H2("Grid")], graph("grid"), html.P(id="grid-caption", className="small")
-    )
+    spoken = html.Span(id="grid-spoken", className="unseen", role="status")
+    caption = html.P(id="grid-caption", className="small")
+    return panel("grid", [html.H2("Grid")], graph("grid"), spoken, caption)
 
 
 def _render(shown: Explanation) -> Updates:

@@ -19,6 +19,8 @@ _KEYS = {
     "tree": ("Decision tree", "← no, → yes, ↑ back, Home the root"),
     "map": ("Regions", "Arrows move the point, finely with Shift. + and − zoom"),
     "response": ("Response curve", "← and → move the point"),
+    "surface": ("Surface", "Arrows turn it. + and − zoom"),
+    "grid": ("Grid", "Arrows pick a bus, and Enter its worst time"),
     "series": ("Log", "← and → select a step, and with Shift a time range"),
 }
 

@@ -19,10 +19,13 @@ _DRAWN = """() => document.body.dataset.busy === 'false'
         const sent = dash_component_api.getLayout(frame.id).props.figure.data;
         return drawn?.length === sent.length && drawn.every((trace, i) => trace === sent[i]);
     })"""
-_UNDRAWN_SURFACE = """window.voltleaf = {prepare: {surface(props) {
-    window.sentSurface = props.figure;
-    return window.drawsSurface ? props : {};
-}}}"""
+_UNDRAWN_SURFACE = """window.voltleaf = {prepare: {
+    set surface(own) { window.prepareSurface = own; },
+    get surface() {
+        return props => (window.sentSurface = props.figure, window.drawsSurface)
+            ? prepareSurface(props) : {};
+    },
+}}"""
 _VISIT = """query => {
     history.pushState(null, '', `?${query}`);
     dispatchEvent(new PopStateEvent('popstate'));
@@ -45,9 +48,12 @@ class ExplainPage:
         if not draws:
             self.page.evaluate("dash_clientside.set_props('surface', {figure: {data: []}})")
 
-    def visit(self, query):
+    def go_to(self, query):
         """Go to another view as Back and Forward do, without loading the page again."""
         self.page.evaluate(_VISIT, query)
+
+    def visit(self, query):
+        self.go_to(query)
         self.settle()
 
     def key_of(self, title):

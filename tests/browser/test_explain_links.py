@@ -15,6 +15,7 @@ from tests.report.samples import inside_polygon
 DUEL = Catalog().study("duel")
 SEEN = DUEL.log.observations("defender").to_numpy()
 TIMES = DUEL.log.steps["time"]
+_EYE = "plot => plot._fullLayout.scene._scene.getCamera().eye"
 
 
 @pytest.fixture
@@ -74,6 +75,12 @@ def test_tree_map_surface_curve_and_log_select_each_other(duel):
     duel.press("Later")
     assert duel.view.point == selected.point
     assert duel.view.window[0] > first
+    plot = duel.page.locator("#surface .js-plotly-plot")
+    dragged = plot.evaluate(_EYE)
+    duel.page.get_by_role("application", name="Surface").press("ArrowRight")
+    duel.press("Step ›")
+    assert plot.evaluate(_EYE) != pytest.approx(dragged)
+    assert plot.evaluate(_EYE)["z"] == pytest.approx(dragged["z"])
     duel.draw_surface(False)
     duel.press("Earlier")
     rows = np.arange(duel.view.window[0], duel.view.window[1] + 1)
