@@ -6,13 +6,34 @@
   // The value that each control is known to show. Dash reports values that the server set just
   // as it does the user's, and only the user's are edits.
   const shown = new Map();
-  const keyOf = (id) => JSON.stringify([id.do, id.index, id.as]);
+  const domId = (id) => JSON.stringify(id, Object.keys(id).sort());
 
   function isNew(id, value) {
-    const before = shown.get(keyOf(id));
-    shown.set(keyOf(id), JSON.stringify(value));
+    const before = shown.get(domId(id));
+    shown.set(domId(id), JSON.stringify(value));
     return before !== JSON.stringify(value);
   }
+
+  function submit(id, value) {
+    if (!isNew(id, value)) return;
+    const edit = id.index === "" ? { do: id.do, value } : { do: id.do, index: id.index, value };
+    voltleaf.edit(edit, { replaces: true });
+  }
+
+  function isBeingTyped(id) {
+    const field = document.activeElement;
+    if (field.id !== domId(id) || field.type !== "text") return false;
+    return field.value !== (window.dash_component_api.getLayout(id).props.value ?? "");
+  }
+
+  // A field that missed the server's value. Dash would not report text that it had before.
+  let overtyped = null;
+  function applied({ target }) {
+    if (overtyped && target.id === domId(overtyped)) submit(overtyped, target.value);
+    overtyped = null;
+  }
+  document.addEventListener("focusout", applied);
+  document.addEventListener("keydown", (event) => event.key === "Enter" && applied(event));
 
   voltleaf.controls = {
     // Note the values of the controls among freshly sent components.
@@ -25,18 +46,20 @@
     },
 
     // Not a value that the control shows already, or that the user has changed since.
-    accepts: (id, props) => !("value" in props) || (!voltleaf.isWaiting(id) && isNew(id, props.value)),
+    accepts(id, props) {
+      if (!("value" in props)) return true;
+      if (voltleaf.isWaiting(id) || !isNew(id, props.value)) return false;
+      if (isBeingTyped(id)) overtyped = id;
+      return overtyped !== id;
+    },
   };
 
   callbacks.controls = {
     changed() {
       const { inputs_list: inputs, triggered } = callbacks.callback_context;
       for (const { id, value } of inputs[0]) {
-        const name = `${JSON.stringify(id, Object.keys(id).sort())}.value`;
-        const moved = triggered.some((each) => each.prop_id === name);
-        if (!moved || value == null || !shown.has(keyOf(id)) || !isNew(id, value)) continue;
-        const edit = id.index === "" ? { do: id.do, value } : { do: id.do, index: id.index, value };
-        voltleaf.edit(edit, { replaces: true });
+        const moved = triggered.some((each) => each.prop_id === `${domId(id)}.value`);
+        if (moved && value != null && shown.has(domId(id))) submit(id, value);
       }
     },
   };

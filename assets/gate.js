@@ -11,16 +11,21 @@
   const voltleaf = (window.voltleaf ??= {});
   const callbacks = (window.dash_clientside ??= {});
   const [HIDDEN_TAB_MS, LATE_MS, REST_MS, PAUSE_MS] = [1000, 900, 400, 500];
+  // Each worker of the server has its own cache, so a slow address may have to reach several.
+  const MOST_FETCHES = 8;
+  const UNDRAWN = "The answer could not be drawn. Change the view, or reload the page.";
   const SLIDES = new Set(["bounds", "voltages", "hold"]);
   const KEEPS_VERDICTS = new Set(
     `refresh start save focus finding node walk place nudge axis hold zoom magnify spread find
     listed`.split(/\s+/),
   );
 
-  const [stamps, waiting, fetched] = [{}, [], new Set()];
+  const [waiting, fetching, fetches] = [[], new Set(), {}];
   let page, query, visited, pause, wake;
-  let sent = [];
+  let [stamps, sent] = [{}, []];
   let [busy, holding, behind] = [false, false, false];
+  // Whether the user has done anything since the last question left. A lost one is repeated only then.
+  let askedAgain = false;
 
   function mark(name, on) {
     if (document.body.dataset[name] !== String(on)) document.body.dataset[name] = on;
@@ -47,47 +52,76 @@
     const headers = { "Content-Type": "application/json" };
     const request = fetch(path, { method: "POST", headers, body: JSON.stringify(content) });
     const response = await request.catch(() => null);
+    if (response?.status === 204) return {};
     const answer = response?.ok && (await response.json().catch(() => null));
-    return answer || { lost: voltleaf.whyLost(response) };
+    const hopeless = [400, 413].includes(response?.status);
+    return answer || { lost: voltleaf.whyLost(response), hopeless };
+  }
+
+  // Another agent has its own properties, so Back must lead to the list that was not saved.
+  const leaves = (edit) => page !== "explain" && ["study", "agent"].includes(edit?.do);
+
+  // Edits that precede a change of agent go on their own, to be in the address that is left.
+  function nextEdits() {
+    if (leaves(waiting[0])) {
+      history.replaceState(null, "", `?${query}`);
+      history.pushState(null, "", `?${query}`);
+    }
+    const end = waiting.findIndex((edit, place) => place > 0 && leaves(edit));
+    return waiting.splice(0, end < 0 ? waiting.length : end);
   }
 
   async function ask() {
     [query, visited] = [visited ?? query, null];
-    const edits = (sent = waiting.splice(0));
+    const edits = (sent = nextEdits());
     const slides = edits.length > 0 && edits.every((edit) => SLIDES.has(edit.do));
     const dragging = page === "explain" && holding && slides;
     const question = { query, edits: dragging ? [...edits, { do: "dragging" }] : edits, stamps };
-    const overdue = setTimeout(() => mark("late", true), LATE_MS);
+    let slow = false;
+    const overdue = setTimeout(() => mark("late", (slow = true)), LATE_MS);
+    askedAgain = false;
     const answer = await post(`/${page}/answer`, question);
     clearTimeout(overdue);
     sent = [];
-    if (answer.lost) waiting.unshift(...edits);
-    else [query, behind] = [answer.query, dragging];
+    if (!answer.lost) [query, behind] = [answer.query, dragging];
+    else if (!answer.hopeless && visited == null) waiting.unshift(...edits);
     for (const [name, { stamp }] of Object.entries(answer.parts ?? {})) stamps[name] = stamp;
     const own = edits.length > 0 && edits.every((edit) => edit.do === "refresh" || edit.own);
-    return { ...answer, own, dragging };
+    return { ...answer, own, dragging, slow };
   }
 
   const spoken = (role) => document.querySelector(`#${page} .headline > [role=${role}]`).id;
   const look = (state) => (page === "explain" ? state : `proving ${state}`);
 
-  function show({ parts = {}, lost, failure = lost, notice = "", own, dragging }) {
-    if (dragging) mark("behind", true);
+  function draw(parts) {
     for (const [id, props] of Object.values(parts).flatMap((part) => part.updates)) {
       voltleaf.controls.remember(props.children);
       if (typeof id === "string") set(id, voltleaf.prepare[id]?.(props) ?? props);
       else if (voltleaf.controls.accepts(id, props)) set(id, props);
     }
+  }
+
+  function show({ parts = {}, lost, failure = lost, notice = "", own, dragging, slow }) {
+    if (dragging) mark("behind", true);
+    try {
+      draw(parts);
+    } catch (error) {
+      reportError(error);
+      [stamps, failure] = [{}, UNDRAWN];
+    }
     set(spoken("alert"), { children: failure });
     // The page's own edits leave a notice standing until the user has had it.
     if (notice || !own) set(spoken("status"), { children: notice });
     set(page, { className: look(failure ? "failed" : "ready") });
-    mark("late", false);
+    // While answers are slow, one that is already overtaken stays dimmed.
+    mark("late", slow && sent.length > 0);
   }
 
   // What waited is asked for when the slider rests. Simplifying is too slow for that, so with
   // Detail on it takes a release.
-  async function isDue() {
+  async function isDue({ lost }) {
+    if (visited != null) return true;
+    if (lost) return askedAgain;
     if (!waiting.length && behind && holding) {
       if (new URLSearchParams(query).has("within")) return false;
       await new Promise((resolve) => setTimeout((wake = resolve), REST_MS));
@@ -108,7 +142,7 @@
         await painted();
         voltleaf.afterRepaint();
         if (!answer.lost && !answer.dragging) mark("behind", false);
-        if (!asked && !answer.lost && (await isDue())) asked = ask();
+        if (!asked && (await isDue(answer))) asked = ask();
       }
       // Browsers limit how often a page may change its address, so a drag does it at its pauses.
       history.replaceState(null, "", `?${query}`);
@@ -121,11 +155,14 @@
   }
 
   // `next` is an edit to make once the user pauses, and `meanwhile` an address that is slow to post to.
-  function followUp({ next, meanwhile }) {
+  async function followUp({ next, meanwhile }) {
     if (next) pause = setTimeout(() => voltleaf.edit({ ...next, own: true }), PAUSE_MS);
-    if (!meanwhile || fetched.has(meanwhile)) return;
-    fetched.add(meanwhile);
-    post(meanwhile, {}).then(refresh);
+    if (!meanwhile || fetching.has(meanwhile) || fetches[meanwhile] >= MOST_FETCHES) return;
+    fetches[meanwhile] = (fetches[meanwhile] ?? 0) + 1;
+    fetching.add(meanwhile);
+    const { lost } = await post(meanwhile, {});
+    fetching.delete(meanwhile);
+    if (!lost) refresh();
   }
 
   const refresh = () => voltleaf.edit({ do: "refresh" });
@@ -140,10 +177,11 @@
 
   voltleaf.edit = (edit, { replaces = false } = {}) => {
     if (!page) return;
+    // A property is removed by its place, which an edit under way may give to another.
+    const shifts = (other) => other.do === "remove" || leaves(other);
+    if (edit.do === "remove" && busy && [...sent, ...waiting].some(shifts)) return;
     clearTimeout(pause);
-    // Another agent has its own properties, so Back must lead to the list that was not saved.
-    const leaves = page !== "explain" && ["study", "agent"].includes(edit.do);
-    if (leaves) history.pushState(null, "", `?${query}`);
+    askedAgain = true;
     if (replaces && sameControl(waiting.at(-1), edit)) waiting.pop();
     waiting.push(edit);
     if (!KEEPS_VERDICTS.has(edit.do)) mark("stale", true);
@@ -156,7 +194,8 @@
     clearTimeout(pause);
     [visited, waiting.length] = [location.search.slice(1), 0];
     mark("stale", true);
-    if (!busy) run();
+    if (busy) wake?.();
+    else run();
   }
 
   function release() {
@@ -169,6 +208,8 @@
   addEventListener("pointerdown", (event) => (holding = onSlider(event)), true);
   addEventListener("keydown", (event) => (holding ||= event.repeat && onSlider(event)), true);
   for (const name of ["pointerup", "pointercancel", "keyup"]) addEventListener(name, release, true);
+  // A button that is let go over another window is never heard of.
+  addEventListener("blur", release);
 
   document.addEventListener("click", async ({ target }) => {
     if (target.id !== "build-further") return;

@@ -38,7 +38,8 @@ def test_an_operator_builds_and_certifies_a_list_and_finds_a_backdoor(page, prov
     expect(sentence).to_contain_text("1 of 4 properties is violated")
     expect(chosen).to_contain_text("Violated on 1.5 % of the domain")
     expect(page.locator("#map")).to_contain_text("counterexample")
-    page.get_by_role("button", name="Remove").click()
+    # The second click comes before the answer, and must not remove another property.
+    page.get_by_role("button", name="Remove").evaluate("each => (each.click(), each.click())")
     expect(sentence).to_contain_text("All 3 properties are proven")
 
     adding = page.locator(".adding button").first
