@@ -16,7 +16,6 @@ from core.tree.build import build_tree
 from core.tree.engine.layout import ACTION, descend
 from core.tree.model import Tree
 
-Mode = Literal["absolute", "incremental"]
 MEANING_OF_MODE: dict[str, Literal["setpoint", "step"]] = {
     "absolute": "setpoint",
     "incremental": "step",
