@@ -51,7 +51,9 @@ class Settings:
     @property
     def first_tree(self) -> Tree | None:
         """The first rules, unless they are a built-in controller or none."""
-        return self.rules if isinstance(self.rules, Tree) else self.behind and self.behind.tree
+        if isinstance(self.rules, Tree):
+            return self.rules
+        return self.behind.tree if self.behind else None
 
     @property
     def all_overrides(self) -> list[Override]:

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
 class Format(NamedTuple):
     suffix: str
     title: str
-    mime: str
     module: str
 
     def write(self, tree: "Tree") -> bytes:
@@ -18,19 +17,17 @@ class Format(NamedTuple):
         return bytes(import_module(f"{__name__}.{self.module}").write(tree))
 
 
-_XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-
 FORMATS = {
     each.suffix: each
     for each in (
-        Format(".json", "Tree (JSON)", "application/json", "as_json"),
-        Format(".py", "Python module", "text/x-python", "as_python"),
-        Format(".c", "C99 source", "text/x-c", "as_c"),
-        Format(".csv", "Rule table (CSV)", "text/csv", "as_csv"),
-        Format(".xlsx", "Rule table (Excel)", _XLSX, "as_xlsx"),
-        Format(".svg", "Picture (SVG)", "image/svg+xml", "as_svg"),
-        Format(".dot", "Graphviz DOT", "text/vnd.graphviz", "as_dot"),
-        Format(".tex", "LaTeX forest", "application/x-tex", "as_latex"),
-        Format(".smt2", "SMT-LIB", "text/plain", "as_smtlib"),
+        Format(".json", "Tree (JSON)", "as_json"),
+        Format(".py", "Python module", "as_python"),
+        Format(".c", "C99 source", "as_c"),
+        Format(".csv", "Rule table (CSV)", "as_csv"),
+        Format(".xlsx", "Rule table (Excel)", "as_xlsx"),
+        Format(".svg", "Picture (SVG)", "as_svg"),
+        Format(".dot", "Graphviz DOT", "as_dot"),
+        Format(".tex", "LaTeX forest", "as_latex"),
+        Format(".smt2", "SMT-LIB", "as_smtlib"),
     )
 }
