@@ -199,7 +199,7 @@ def register(app: Dash, catalog: Catalog) -> None:
             if (found := _found(catalog, jobs, Question(**asked), job)) is None:
                 raise InputError("This analysis is no longer kept. Reload the page.")
             totals = found.map.attacks.sum(axis=1)
-            if click and ctx.triggered_id == "loop-map":
+            if clicked := click and ctx.triggered_id == "loop-map":
                 spot = click["points"][0]
                 row, column = round(spot["y"]), int(np.abs(totals - spot["x"]).argmin())
             row, column = row % len(found.map.cases), column % len(totals)
@@ -208,7 +208,8 @@ def register(app: Dash, catalog: Catalog) -> None:
             set_props("loop-result", {"children": parts.failure("No answer for this case", error)})
             return [no_update] * 8
         set_props("loop-point", {"data": f"{row}-{column}"})
-        return *shown, row, column
+        # A slider may have moved on meanwhile, and must not be put back.
+        return *shown, *((row, column) if clicked else (no_update, no_update))
 
     parts.keep_in_address(app, *controls, Input("loop-point", "data"))
 
