@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from core.actor.network import Squash
 from core.actor.signature import Signature
 from core.arrays import Floats, Ints, as_observations
+from core.caching import cached_property
 from core.errors import InputError
 from core.tree.domain import Domain
 from core.tree.engine import layout

@@ -4,7 +4,7 @@ import hashlib
 import hmac
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 from itertools import accumulate
 from typing import Any
 from urllib.parse import quote
@@ -13,6 +13,7 @@ import redis
 from celery import Celery
 from kombu.exceptions import KombuError
 
+from core.caching import cached_property
 from core.errors import InputError
 from dashboard.jobs import settings
 from dashboard.jobs.board import Board

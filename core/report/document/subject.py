@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
+from core.caching import cached_property
 from core.proof.certificate import Certificate, certify
 from core.proof.certificate.polytope import MOST_INPUTS
 from core.proof.check import check
