@@ -286,6 +286,12 @@ def test_it_imports_nothing_of_the_builder():
         for node in ast.walk(ast.parse(source.read_text())):
             names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
             for name in [node.module] if isinstance(node, ast.ImportFrom) else names:
-                allowed = ("core.actor.network", "core.arrays", "core.errors", "core.formula.logic")
+                allowed = (
+                    "core.actor.network",
+                    "core.arrays",
+                    "core.caching",
+                    "core.errors",
+                    "core.formula.logic",
+                )
                 own = name.startswith(("core.proof.certificate", "core.tree.model", *allowed))
                 assert own or not name.startswith("core"), f"{source.name} imports {name}"
