@@ -189,7 +189,6 @@ def test_examples_run(page, short_scenarios, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
-    monkeypatch.setattr("dashboard.jobs.queue.user_cache_path", lambda _: tmp_path / "cache")
     provide_for(page)
     names = {}
     for language, text in examples(page):

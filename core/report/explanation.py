@@ -31,8 +31,6 @@ from core.tree.usage import followed_leaves
 
 __all__ = ["Explanation", "explain", "explained", "leaf_budget"]
 
-_STEPS_AT_ONCE = 8_000
-
 
 @lru_cache(maxsize=4)
 def _nodes_of_steps(tree: Tree, record: Record) -> Ints:
@@ -54,9 +52,7 @@ class _Logged:
 
 @lru_cache(maxsize=4)
 def _actions_of_steps(logged: _Logged) -> Floats:
-    seen = np.asarray(logged.record.observations)
-    parts = np.array_split(seen, len(seen) // _STEPS_AT_ONCE + 1)
-    return np.vstack([logged.actor.predict(part) for part in parts])
+    return logged.actor.predict(np.asarray(logged.record.observations))
 
 
 @lru_cache(maxsize=4)
